@@ -1,0 +1,1 @@
+"""Glass detection and mapping, with no dependency on ROS."""

@@ -1,0 +1,1 @@
+"""Model files, back ends and the rolling window."""

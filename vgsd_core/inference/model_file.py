@@ -1,0 +1,55 @@
+"""Saving and loading networks as safetensors that carry their configuration."""
+
+from pathlib import Path
+
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from vgsd_core.errors import ModelError
+from vgsd_core.files import atomic_path
+from vgsd_core.inference import catalogue
+from vgsd_core.inference.pretrained import backbone_state
+from vgsd_core.inference.released import released_state
+from vgsd_core.network.net import VgsdNet
+
+
+def load_network(model: str | Path, encoder_folder: Path | None = None) -> VgsdNet:
+    """Load a model by name or path, in float32 and evaluation mode."""
+    path = catalogue.locate(model)
+    config, base = catalogue.read_header(path)
+    state = released_state(path) if path.suffix in catalogue.RELEASED_SUFFIXES else load_file(path)
+    if base:
+        state = backbone_state(config, base, encoder_folder) | state
+    network = VgsdNet(config)
+    fill(network, state, str(path))
+    return network.eval()
+
+
+def fill(network: VgsdNet, state: dict[str, Tensor], source: str) -> None:
+    """Set every tensor of the network, ignoring extras: no part may run untrained."""
+    for name, ours in network.state_dict().items():
+        if not ours.is_floating_point():
+            continue
+        if name not in state or state[name].shape != ours.shape:
+            raise ModelError(f"{source} lacks the tensor {name} of shape {list(ours.shape)}")
+        ours.copy_(state[name])
+        if not ours.isfinite().all():
+            raise ModelError(f"{source} is damaged: {name} is not finite")
+
+
+def save_network(network: VgsdNet, path: Path, base: str | None = None, half: bool = False) -> None:
+    """With `base`, the frozen encoder is named in the file and not stored."""
+    frozen = {name for name, tensor in network.named_parameters() if not tensor.requires_grad}
+    state = {}
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point() and not (base and name in frozen):
+            # Norm statistics can leave half precision's range, and are small anyway.
+            stored = tensor.half() if half and tensor.dim() > 1 else tensor
+            state[name] = stored.cpu().contiguous()
+    metadata = {
+        "format": catalogue.FORMAT,
+        "version": str(catalogue.FORMAT_VERSION),
+        "config": network.config.model_dump_json(),
+    }
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(save(state, metadata | ({"base": base} if base else {})))

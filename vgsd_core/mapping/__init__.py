@@ -1,0 +1,1 @@
+"""From masks to a map: cameras, transforms, locating panes, fusing evidence."""

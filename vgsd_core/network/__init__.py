@@ -1,0 +1,1 @@
+"""VGSD-Net: encoder, reflection extraction, reflection integration, decoder."""
