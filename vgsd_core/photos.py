@@ -31,6 +31,13 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"{width} x {height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
 
+def check_rgb(rgb: Array) -> None:
+    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
+        given = f"{rgb.shape} {rgb.dtype}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
+        raise InputError(f"a frame must be an H x W x 3 uint8 RGB array, not {given}")
+    check_size(rgb.shape[1], rgb.shape[0])
+
+
 def to_eight_bits(image: Array) -> Array:
     """Scale deep images by the bits in use: sensors put 10 or 12 in a 16-bit word."""
     if image.dtype == np.uint8:

@@ -10,6 +10,8 @@ from vgsd_core.files import atomic_path
 from vgsd_core.inference import catalogue
 from vgsd_core.inference.pretrained import backbone_state
 from vgsd_core.inference.released import released_state
+from vgsd_core.inference.settings import DetectorSettings
+from vgsd_core.network.adapter import merge_adapters
 from vgsd_core.network.net import VgsdNet
 
 
@@ -23,6 +25,13 @@ def load_network(model: str | Path, encoder_folder: Path | None = None) -> VgsdN
     network = VgsdNet(config)
     fill(network, state, str(path))
     return network.eval()
+
+
+def load_for_inference(settings: DetectorSettings) -> VgsdNet:
+    folder = Path(settings.encoder_folder).expanduser() if settings.encoder_folder else None
+    network = load_network(settings.model, folder)
+    merge_adapters(network)
+    return network
 
 
 def fill(network: VgsdNet, state: dict[str, Tensor], source: str) -> None:

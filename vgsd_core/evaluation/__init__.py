@@ -1,0 +1,1 @@
+"""Scores for masks and maps, and the reports that show them."""
