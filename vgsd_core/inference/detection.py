@@ -38,6 +38,12 @@ class Detection:
         return cv2.resize((self.small_reflection.clip(0, 1) * 255).astype(np.uint8), self.size)
 
     @property
+    def evidence(self) -> Array:
+        """For the map, which does its own averaging: unsmoothed uint8 with the threshold at 127.5."""
+        glass, other = self.unsmoothed * (1 - self.threshold), (1 - self.unsmoothed) * self.threshold
+        return np.rint(255 * glass / (glass + other)).astype(np.uint8)
+
+    @property
     def mask_image(self) -> Array:
         """H x W uint8, 0 or 255."""
         return self.mask.view(np.uint8) * np.uint8(255)

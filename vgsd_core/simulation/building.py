@@ -55,6 +55,8 @@ class Building:
             for i, j in product(range(columns), range(rows))
         ]
         self._build_walls(xs, ys)
+        self.structure = list(self.fixed.footprints)
+        """The walls and their glass, without doors or furniture."""
         shared_floor = self.palette.floor()
         for room in self.rooms:
             self._fit_out(room, shared_floor if random.random() < 0.7 else self.palette.floor())

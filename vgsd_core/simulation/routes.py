@@ -132,13 +132,9 @@ def glance(building: Building, clearance: Array, random: Generator, frames: int,
     return poses
 
 
-def drifting_odometry(poses: list[Array], random: Generator) -> list[Array]:
-    """Wheel odometry for true poses: 1% scale errors, a heading bias and noise."""
-    odometer = Odometer(poses[0], random)
-    return [odometer.read(pose) for pose in poses]
-
-
 class Odometer:
+    """Wheel odometry, with 1% errors of scale, a heading bias and noise."""
+
     def __init__(self, start: Array, random: Generator) -> None:
         self._true, self._estimate, self._random = start, start, random
         self._scale, self._turn_scale = 1 + random.normal(0, 0.01, 2)

@@ -83,6 +83,13 @@ class Tracer:
         hits = self._scene.run(origin, direction, output=1)
         return hits["primID"] >> 1, hits["tfar"]
 
+    def in_sight(self, origin: Array, points: Array) -> Array:
+        """Which points have nothing before them, not even glass."""
+        offsets = (points - origin).astype(np.float32)
+        distance = np.linalg.norm(offsets, axis=1)
+        hit, reached = self._intersect(np.tile(origin.astype(np.float32), (len(points), 1)), offsets / distance[:, None])
+        return (hit < 0) | (reached > distance - 0.02)
+
     def ranges(self, origin: Array, directions: Array) -> Array:
         """What a lidar measures: the distance to the first surface that is not glass."""
         directions = directions.astype(np.float32)

@@ -1,0 +1,80 @@
+"""The bounded store of glass: at most one point in a cell, each with its evidence."""
+
+import numpy as np
+
+from vgsd_core.arrays import Array
+from vgsd_core.mapping.poses import apply
+
+POINT = np.dtype([
+    ("xy", np.float64, 2),
+    ("score", np.float32),  # Evidence for glass.
+    ("sigma", np.float32),  # Metres of doubt about where it is.
+    ("marked", np.bool_),
+    ("seen_from", np.uint64),  # One bit for each direction from which it has been seen.
+    ("nearest", np.float32),  # The shortest and longest ranges at which it has been seen.
+    ("farthest", np.float32),
+    ("odometer", np.float64),  # How far the robot had driven when it last saw this.
+], align=True)  # fmt: skip
+# Only points within NEAR of the robot are worked on, so time does not grow with the map.
+NEAR, RESORT_AFTER = 14.0, 2.0
+CERTAIN = 5.0
+
+
+def cell_keys(cells: Array) -> Array:
+    """N x 2 integer cells as N sortable numbers."""
+    return (cells[:, 0] << 32) + cells[:, 1]
+
+
+class GlassMap:
+    def __init__(self, resolution: float, max_cells: int) -> None:
+        self.resolution, self._max_cells = resolution, max_cells
+        self.frame = ""
+        self.near, self._far = np.zeros(0, POINT), np.zeros(0, POINT)
+        self._sorted_at: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.near) + len(self._far)
+
+    def cells_of(self, xy: Array) -> Array:
+        return np.floor(xy / self.resolution).astype(np.int64)
+
+    def centres(self, cells: Array) -> Array:
+        return (cells + 0.5) * self.resolution
+
+    def points(self) -> Array:
+        return np.concatenate([self.near, self._far])
+
+    def marked_cells(self, near_only: bool = False) -> Array:
+        parts = (self.near,) if near_only else (self.near, self._far)
+        return self.cells_of(np.concatenate([part["xy"][part["marked"]] for part in parts]))
+
+    def replace(self, points: Array) -> None:
+        self.near, self._far, self._sorted_at = points, np.zeros(0, POINT), None
+
+    def centre_on(self, position: Array) -> None:
+        if self._sorted_at is not None and np.hypot(*(position - self._sorted_at)) < RESORT_AFTER:
+            return
+        self._sorted_at = position.copy()
+        near_here, near_there = (np.abs(p["xy"] - position).max(1) < NEAR for p in (self.near, self._far))
+        leaving = self.near[~near_here & self.near["marked"]]
+        self.near = np.concatenate([self.near[near_here], self._far[near_there]])
+        self._far = np.concatenate([self._far[~near_there], leaving])
+        if (excess := len(self) - self._max_cells) > 0:
+            distance = np.abs(self._far["xy"] - position).max(1)
+            self._far = self._far[np.argsort(distance)[: max(len(distance) - excess, 0)]]
+
+    def settle(self, added: Array) -> None:
+        """Add points, drop those without evidence, and keep the best point of each cell."""
+        points = np.concatenate([self.near, added]) if len(added) else self.near
+        keys = cell_keys(self.cells_of(points["xy"]))
+        order = np.lexsort((-points["score"], ~points["marked"], keys))
+        order = order[points["score"].take(order) > 0]
+        keys = keys.take(order)
+        self.near = points.take(order[np.diff(keys, prepend=keys[:1] - 1) != 0])
+
+    def move_recent(self, correction: Array, since: float) -> None:
+        """Carry along the points seen since the odometer read `since`."""
+        for part in (self.near, self._far):
+            recent = part["odometer"] >= since
+            part["xy"][recent] = apply(correction, part["xy"][recent])
+        self._sorted_at = None

@@ -1,0 +1,148 @@
+"""One glass map, kept up by any number of cameras on a robot whose localisation may jump."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vgsd_core.arrays import Array
+from vgsd_core.mapping.camera import Camera
+from vgsd_core.mapping.evidence import MARK_AT, Sighting, weigh
+from vgsd_core.mapping.glass_map import GlassMap, cell_keys
+from vgsd_core.mapping.planes import find_solids, fit_planes
+from vgsd_core.mapping.poses import apply, invert, planar_pose, yaw_of
+from vgsd_core.mapping.settings import MapSettings
+from vgsd_core.mapping.triangulation import Triangulator
+from vgsd_core.mapping.view import View
+
+# Glass seen within this many metres of driving shares the robot's error of localisation.
+RECENT_TRAVEL = 10.0
+CLOUD_RADIUS = 8.0
+CLEARED_SECONDS = 2.0
+STALE_SECONDS = 3.0
+# Odometry that moves more than this, in metres and in metres a second, has been reset.
+JUMP, TOP_SPEED = 0.5, 4.0
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a camera was, in a frame without jumps whose floor is at z = 0."""
+
+    camera: Array
+    robot: Array
+    """The robot's centre, as x and y."""
+    frame: str = "odom"
+    """The frame in which the map is to be kept."""
+    correction: Array = field(default_factory=lambda: np.eye(4))
+    """From the frame without jumps to `frame`."""
+    anchored: bool = True
+    """False when the frame moves with the robot, so that nothing can be remembered."""
+    floor_z: float = 0.0
+    """The floor's height in `frame`."""
+
+
+@dataclass
+class _Track:
+    triangulator: Triangulator = field(default_factory=Triangulator)
+    stamp: float = -math.inf
+    view: View | None = None
+
+
+class Mapper:
+    def __init__(self, settings: MapSettings) -> None:
+        self.settings = settings
+        self.map = GlassMap(settings.resolution, settings.max_cells)
+        self.placement: Placement | None = None
+        self.points = np.zeros((0, 2))
+        """Centres of the marked cells around the robot."""
+        self._tracks: dict[str, _Track] = {}
+        self._correction, self._odometer, self._stamp, self._clock = np.eye(4), 0.0, -math.inf, 0.0
+        self._cleared: deque[tuple[float, Array]] = deque(maxlen=256)
+
+    @property
+    def cleared(self) -> Array:
+        """Where marks were lately retracted. Each is repeated, as a costmap drops messages."""
+        return np.concatenate([np.zeros((0, 2)), *(xy for _, xy in self._cleared)])
+
+    def update(
+        self, name: str, stamp: float, camera: Camera, placement: Placement, probability: Array,
+        *, rgb: Array | None = None, range_points: Array | None = None,
+    ) -> None:  # fmt: skip
+        """Add the uint8 glass probability of one frame; `range_points` share the camera's world."""
+        self._follow(placement, stamp)
+        track = self._tracks.setdefault(name, _Track())
+        view, elapsed = View(camera, placement.camera, probability), stamp - track.stamp
+        if not 0 <= elapsed < STALE_SECONDS and (track.view is None or view.distance_from(track.view) > JUMP):
+            track.triangulator.clear()
+        # Frames without usable stamps are taken to come at a common rate.
+        elapsed = elapsed if elapsed > 0 else 0.1
+        pace = min(elapsed, 1)
+        at_rest = track.view is not None and view.distance_from(track.view) + view.turned_from(track.view) < 0.04 * pace
+        track.stamp, track.view = stamp, view
+
+        panes, solids = track.triangulator.locate(view), None
+        if range_points is not None and len(range_points):
+            solids = find_solids(view, range_points, self.settings.robot_height)
+            fit_planes(view, solids, panes)
+        if not placement.anchored:
+            self._fade(min(elapsed / 0.2, 1))
+        sighting = Sighting(view, panes, solids, rgb, elapsed, at_rest, self._correction, self._odometer)
+        weigh(self.map, sighting, self.settings)
+        self._clock += pace
+        self.refresh()
+
+    def _fade(self, weight: float) -> None:
+        """Without odometry, a point lasts only as long as frames keep confirming it."""
+        near = self.map.near
+        near["score"] = np.minimum(near["score"], MARK_AT) - 0.35 * weight
+
+    def _follow(self, placement: Placement, stamp: float) -> None:
+        """Keep the map right under a robot that drives, and whose pose is corrected."""
+        last, elapsed = self.placement, stamp - self._stamp
+        self.placement, self._stamp = placement, stamp
+        if last is None:
+            self._correction = placement.correction
+        elif placement.anchored != last.anchored:
+            self.map.replace(self.map.near[self.map.near["odometer"] < 0])
+            self.points, self._correction = self.points[:0], placement.correction
+            self._tracks.clear()
+        else:
+            step = float(np.hypot(*(placement.robot - last.robot)))
+            if 0 < elapsed < STALE_SECONDS and step > JUMP + TOP_SPEED * elapsed:
+                before, now = (planar_pose(*p.robot, yaw_of(p.camera)) for p in (last, placement))  # type: ignore[call-arg]
+                self._shift(self._correction @ now @ invert(before) @ invert(self._correction), RECENT_TRAVEL)
+                self._tracks.clear()
+            elif step > 0.001:
+                self._odometer += step
+                self._drive_over(apply(self._correction, placement.robot))
+            change = placement.correction @ invert(self._correction)
+            here = apply(self._correction, placement.robot)
+            moved = np.hypot(*(apply(change, here) - here)) + abs(yaw_of(change)) * self.settings.max_range
+            if moved > self.settings.resolution / 2:
+                self._shift(change, RECENT_TRAVEL if placement.frame == last.frame else self._odometer)
+                self._correction = placement.correction
+        self.map.frame = placement.frame
+        self.map.centre_on(apply(self._correction, placement.robot))
+
+    def _shift(self, change: Array, travel: float) -> None:
+        self.map.move_recent(change, since=self._odometer - travel)
+        # A costmap in the odometry frame holds the old marks where the change has carried them.
+        self._cleared.append((self._clock, apply(change, self.points)))
+
+    def _drive_over(self, position: Array) -> None:
+        under = np.hypot(*(self.map.near["xy"] - position).T) < self.settings.robot_radius
+        self.map.near["score"][under] = 0
+
+    def refresh(self) -> None:
+        """Bring `points` and `cleared` up to date with the map."""
+        if self.placement is None:
+            return
+        cells = self.map.marked_cells(near_only=True)
+        gone = ~np.isin(cell_keys(self.map.cells_of(self.points)), cell_keys(cells))
+        if gone.any():
+            self._cleared.append((self._clock, self.points[gone]))
+        while self._cleared and self._cleared[0][0] < self._clock - CLEARED_SECONDS:
+            self._cleared.popleft()
+        centres = self.map.centres(cells)
+        self.points = centres[np.hypot(*(centres - apply(self._correction, self.placement.robot)).T) < CLOUD_RADIUS]

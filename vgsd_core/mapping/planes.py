@@ -1,0 +1,132 @@
+"""Locating panes with a depth camera or a lidar, through the frame and wall around them."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vgsd_core.arrays import Array
+from vgsd_core.mapping.camera import Camera
+from vgsd_core.mapping.triangulation import Panes, foot_steps, runs_of
+from vgsd_core.mapping.view import View
+
+DEPTH_GRID = (160, 40)
+"""Columns and rows of a depth image that are used."""
+SOLID_HEIGHTS = (0.07, 2.6)
+BESIDE_COLUMNS = 10
+ANCHORS = 12
+POST_COLUMNS, POST_DEPTH = 15, 0.3
+FAR = 50.0
+_ONE, _OTHER = np.triu_indices(ANCHORS, 1)
+
+
+@lru_cache(maxsize=8)
+def _depth_samples(camera: Camera) -> tuple[Array, Array, Array]:
+    sides = zip((camera.width, camera.height), DEPTH_GRID, strict=True)
+    columns, rows = np.meshgrid(*(np.linspace(0, size - 1, min(n, size)).astype(int) for size, n in sides))
+    rays = camera.rays(np.column_stack([columns.ravel(), rows.ravel()]))
+    return rows.ravel(), columns.ravel(), (rays / rays[:, 2:]).astype(np.float32)
+
+
+def depth_points(depth: Array, camera: Camera) -> Array:
+    """N x 3 in the depth camera's optical frame, from millimetres (integers) or metres."""
+    rows, columns, rays = _depth_samples(camera)
+    metres = depth[rows, columns].astype(np.float32) * np.float32(0.001 if depth.dtype.kind == "u" else 1)
+    valid = np.flatnonzero((metres > 0.1) & (metres < FAR) & np.isfinite(rays[:, 0]))
+    return rays.take(valid, 0) * metres.take(valid)[:, None]
+
+
+def scan_points(ranges: Array, first_angle: float, step: float, nearest: float, farthest: float) -> Array:
+    valid = np.flatnonzero((ranges > max(nearest, 0)) & (ranges < min(farthest, FAR)))
+    angles = first_angle + step * valid
+    return np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(valid))]) * ranges[valid, None]
+
+
+class Solids(NamedTuple):
+    """What range sensors found in each column of a view."""
+
+    nearest: Array
+    """Range to the nearest reading at the robot's height; NaN with none."""
+    support: Array
+    """Range to the nearest reading that may hold a pane; NaN with none."""
+
+
+def find_solids(view: View, points: Array, robot_height: float) -> Solids:
+    """`points` is N x 3 in the view's world frame."""
+    column, distance = view.polar(points[:, 0], points[:, 1])
+    index, in_view = view.nearest_column(column)
+    kept = np.flatnonzero(in_view & (points[:, 2] > SOLID_HEIGHTS[0]) & (points[:, 2] < SOLID_HEIGHTS[1]))
+    index, distance, z = index[kept], distance[kept], points[kept, 2]
+    row = view.row_at((z - view.height) / distance)
+    row = np.maximum(row, view.first_row[index]).clip(0, view.rows - 1)
+    through_glass = view.glass[row, index] > 127
+
+    def nearest(chosen: Array) -> Array:
+        ranges = np.full(view.columns, np.inf, np.float32)
+        np.minimum.at(ranges, index[chosen], distance[chosen].astype(np.float32))
+        ranges[np.isinf(ranges)] = np.nan
+        return ranges
+
+    low, support = nearest(z < max(robot_height, 1.0)), nearest(~through_glass)
+    # Masks often cover a thin frame; its readings stand out in front of their neighbours.
+    everything = nearest(np.ones(len(z), bool))
+    filled = np.nan_to_num(everything, nan=0)[None]
+    behind = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, np.ones((1, POST_COLUMNS), np.uint8))[0]
+    support = np.where(behind - everything > POST_DEPTH, everything, support)
+    # Sensors with coarser beams than our columns leave gaps that hide nothing.
+    beside = np.fmin(np.roll(low, 1), np.roll(low, -1))
+    return Solids(np.where(np.isnan(low), beside, low), support)
+
+
+def fit_planes(view: View, solids: Solids, panes: Panes) -> None:
+    """Replace the camera's estimate wherever an upright plane fits the readings around a pane."""
+    steps = foot_steps(view) & ~view.cut[1:] & ~view.cut[:-1]
+    low = view.has_glass & (view.foot_slope < 0.1)
+    for first, last in zip(*runs_of(low, steps), strict=True):
+        pending = [(first, last + 1)]
+        while pending:  # A run may turn a corner, so what one plane leaves is tried again.
+            start, stop = pending.pop()
+            if covered := _fit_plane(view, solids.support, panes, start, stop):
+                pending += [(a, b) for a, b in ((start, covered[0]), (covered[1], stop)) if b - a > 8]
+
+
+def _fit_plane(view: View, support: Array, panes: Panes, start: int, stop: int) -> tuple[int, int] | None:
+    run = np.arange(start, stop)
+    slope, noise = view.foot_slope[run], view.foot_noise[run]
+    # A pane cannot stand beyond the floor that is seen through its lower edge.
+    farthest = view.height / np.maximum(-slope - 2.5 * noise, view.height / FAR) + 0.08
+    around = np.arange(max(start - BESIDE_COLUMNS, 0), min(stop + BESIDE_COLUMNS, view.columns))
+    around = around[support[around] < np.minimum(1.25 * farthest[(around - start).clip(0, len(run) - 1)], 8)]
+    if len(around) < 2:
+        return None
+    points = view.directions[around] * support[around, None]
+    anchors = points[np.linspace(0, len(points) - 1, ANCHORS).round().astype(int)]
+    along = anchors[_OTHER] - anchors[_ONE]
+    length = np.hypot(*along.T)
+    normals = along[:, ::-1] * (1, -1) / np.maximum(length, 1e-6)[:, None]
+    offsets = (normals * anchors[_ONE]).sum(1)
+    inliers = np.abs(normals @ points.T - offsets[:, None]) < 0.07 + 0.004 * support[around] ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        distance = offsets[:, None] / (normals @ view.directions[run].T)
+    # The plane holds between its outermost readings, and a little beyond.
+    rightmost, leftmost = around[inliers.argmax(1)], around[::-1][inliers[:, ::-1].argmax(1)]
+    held = (run >= rightmost[:, None] - 4) & (run <= leftmost[:, None] + 4) & (distance > 0.1) & (distance < farthest)
+    distance = np.where(held, distance, 0)
+    # The pane's lower edge must come out level.
+    foot, visible = view.height + slope * distance, held & ~view.cut[run]
+    mean_foot = (foot * visible).sum(1, keepdims=True) / np.maximum(visible.sum(1, keepdims=True), 1)
+    held &= ~visible | (np.abs(foot - mean_foot) < 0.025 + 2 * noise * distance)
+    with np.errstate(invalid="ignore"):
+        contradicted = np.abs(distance - panes.distance[run]) > 0.15 + 3 * panes.sigma[run]
+    share = held.mean(1) - (held & contradicted).mean(1)
+    score = np.where(length > 0.3, share * (1 + 0.15 * np.log1p(inliers.sum(1))) - 0.3 * np.abs(mean_foot[:, 0]) * share, 0)
+    best = int(score.argmax())
+    if score[best] < 0.3:
+        return None
+    located = run[held[best]]
+    panes.distance[located] = distance[best, held[best]]
+    facing = np.abs(view.directions[located] @ normals[best])
+    panes.sigma[located] = (0.025 + 0.002 * panes.distance[located] ** 2) / np.maximum(facing, 0.3)
+    panes.assumed[located] = False
+    return int(located[0]), int(located[-1]) + 1
