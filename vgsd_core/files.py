@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -27,12 +27,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def claim_folder(folder: Path, overwrite: bool = False) -> Path:
-    """Create an output folder, refusing one that already holds results."""
-    if not overwrite and folder.is_dir() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty; choose another folder or pass --overwrite")
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def protect(results: Iterable[Path], overwrite: bool) -> None:
+    """Refuse to write over earlier results unasked."""
+    if not overwrite and (earlier := next((path for path in results if path.exists()), None)):
+        raise InputError(f"{earlier} already exists; choose another --out or pass --overwrite")
 
 
 def natural_key(path: Path) -> list[tuple[int, str]]:

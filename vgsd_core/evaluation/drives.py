@@ -6,20 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from vgsd_core.arrays import Array
-from vgsd_core.evaluation.map_scores import COVERED_WITHIN, along_lines, distance_to, map_counts
+from vgsd_core.evaluation.map_scores import COUNTED_RANGE, COVERED_WITHIN, distance_to, map_counts
 from vgsd_core.inference.detector import Detector
 from vgsd_core.mapping.mapper import Mapper, Placement
 from vgsd_core.mapping.planes import depth_points, scan_points
 from vgsd_core.mapping.poses import apply, invert
 from vgsd_core.mapping.settings import MapSettings
-from vgsd_core.simulation.building import Building
 from vgsd_core.simulation.drives import Drive
-from vgsd_core.simulation.geometry import ROBOT_HEIGHTS, left_of
+from vgsd_core.simulation.geometry import ROBOT_HEIGHTS, along_lines, left_of
 from vgsd_core.simulation.routes import ROBOT_RADIUS
 from vgsd_core.simulation.sensors import LIDAR_HEIGHT, MAX_RANGE, SCAN_ANGLES, Rig, Shot
 from vgsd_core.simulation.tracer import Tracer
-
-COUNTED_RANGE = 4.0
 
 
 @dataclass
@@ -55,16 +52,14 @@ class Truth:
 
     def __init__(self, drive: Drive) -> None:
         building = drive.building
-        leaves = [line for door in building.doors for line in door.shapes(0).footprints]
-        structure = building.structure + leaves
-        self.structure = along_lines((line.start, line.end) for line in structure)
-        self.all_glass = along_lines((line.start, line.end) for line in structure if line.glass and line.blocks_robot)
+        self.all_glass, walls = building.plan_points()
+        self.structure = np.concatenate([self.all_glass, walls])
         tracer = Tracer(building)
         self.glass = self.all_glass[_in_view(drive, tracer, self.all_glass)]
         doors = [door for door in building.doors if door.is_open]
         seen = _in_view(drive, tracer, np.reshape([door.centre for door in doors], (-1, 2)))
         self.doorways = [(door.hinge, door.latch) for door, counted in zip(doors, seen, strict=True) if counted]
-        self.solid = _solid_points(building)
+        self.solid = along_lines(line for line in building.floor_plan() if line.blocks_robot)
 
     def counts(self, marks: Array) -> Counter[str]:
         obstacles = np.concatenate([self.solid, marks])
@@ -72,10 +67,6 @@ class Truth:
         counts = Counter(map_counts(marks, self.glass, self.structure))
         counts.update(doorways=len(usable), passable=sum(passable(*doorway, obstacles) for doorway in usable))
         return counts
-
-
-def _solid_points(building: Building) -> Array:
-    return along_lines((line.start, line.end) for line in building.floor_plan() if line.blocks_robot)
 
 
 def _in_view(drive: Drive, tracer: Tracer, points: Array) -> Array:

@@ -22,6 +22,12 @@ class Detection:
     small_reflection: Array
     threshold: float = 0.5
 
+    @classmethod
+    def of_mask(cls, mask: Array, size: tuple[int, int]) -> "Detection":
+        """A mask from elsewhere, for a frame of this width and height."""
+        certain = mask.astype(np.float32)
+        return cls(size, certain, certain, np.zeros((1, 1, 3), np.float32))
+
     @cached_property
     def probability(self) -> Array:
         """H x W float32 from 0 to 1."""

@@ -28,8 +28,7 @@ def load_network(model: str | Path, encoder_folder: Path | None = None) -> VgsdN
 
 
 def load_for_inference(settings: DetectorSettings) -> VgsdNet:
-    folder = Path(settings.encoder_folder).expanduser() if settings.encoder_folder else None
-    network = load_network(settings.model, folder)
+    network = load_network(settings.model, settings.encoder_path)
     merge_adapters(network)
     return network
 

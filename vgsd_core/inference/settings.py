@@ -1,5 +1,6 @@
 """How a detector runs. These are also parameters of the node."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -23,3 +24,7 @@ class DetectorSettings(Config):
     max_gap: float = Field(2.0, gt=0, description="Seconds between stamps that reset the window")
     smoothing: float = Field(0.72, ge=0, lt=1, description="Share of the last result that is kept; 0 is off")
     threshold: float = Field(0.5, gt=0, lt=1, description="Probability above which a pixel is glass")
+
+    @property
+    def encoder_path(self) -> Path | None:
+        return Path(self.encoder_folder).expanduser() if self.encoder_folder else None

@@ -16,9 +16,9 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 # A frame adds at most 1, so marking takes two frames, and retracting sure glass seven.
 MARK_AT, RETRACT_AT, AGAINST = 1.4, 0.5, 0.7
 FULL_WEIGHT_SECONDS = 0.2
-MARK_SIGMA, TRACK_SIGMA = 0.13, 0.4
+MARK_SIGMA, TRACK_SIGMA = 0.25, 0.6
 # A pane that is only assumed to stand on the floor is marked this near, or at a standstill.
-ASSUMED_RANGE = 1.5
+ASSUMED_RANGE = 2.5
 # Nearer than this a model may lose a pane, so missing glass proves less.
 CLOSE_RANGE = 1.5
 CLEAR_RANGE = 4.0

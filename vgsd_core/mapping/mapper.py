@@ -14,7 +14,7 @@ from vgsd_core.mapping.planes import find_solids, fit_planes
 from vgsd_core.mapping.poses import apply, invert, planar_pose, yaw_of
 from vgsd_core.mapping.settings import MapSettings
 from vgsd_core.mapping.triangulation import Triangulator
-from vgsd_core.mapping.view import View
+from vgsd_core.mapping.view import BEARING_STEP, View
 
 # Glass seen within this many metres of driving shares the robot's error of localisation.
 RECENT_TRAVEL = 10.0
@@ -56,6 +56,11 @@ class Mapper:
         self.placement: Placement | None = None
         self.points = np.zeros((0, 2))
         """Centres of the marked cells around the robot."""
+        self.revision = 0
+        """Counts changes to the marked cells."""
+        self.awaiting: tuple[str, Array] | None = None
+        """A loaded map's frame and points, until the robot is placed in that frame."""
+        self._marked = np.zeros(0, np.int64)
         self._tracks: dict[str, _Track] = {}
         self._correction, self._odometer, self._stamp, self._clock = np.eye(4), 0.0, -math.inf, 0.0
         self._cleared: deque[tuple[float, Array]] = deque(maxlen=256)
@@ -65,12 +70,45 @@ class Mapper:
         """Where marks were lately retracted. Each is repeated, as a costmap drops messages."""
         return np.concatenate([np.zeros((0, 2)), *(xy for _, xy in self._cleared)])
 
+    @property
+    def position(self) -> Array:
+        """The robot in the map's frame."""
+        assert self.placement is not None
+        return apply(self._correction, self.placement.robot)
+
+    def facing(self, name: str) -> tuple[float, float]:
+        """A camera's heading in the map's frame, and half of its field of view."""
+        view = self._tracks[name].view
+        assert view is not None
+        return view.yaw + yaw_of(self._correction), float(view.seen.sum()) * BEARING_STEP / 2
+
+    def load(self, frame: str, points: Array) -> None:
+        self.awaiting = (frame, points)
+        self._adopt()
+        self.refresh()
+
+    def clear(self) -> None:
+        self.awaiting = None
+        self._replace(self.map.near[:0])
+        self.refresh()
+
+    def _adopt(self) -> None:
+        if self.awaiting and self.awaiting[0] == self.map.frame:
+            self._replace(self.awaiting[1])
+            self.awaiting = None
+
+    def _replace(self, points: Array) -> None:
+        # A costmap holds all that it was ever sent, not only what is around the robot now.
+        self._cleared.append((self._clock, self.map.centres(self.map.marked_cells(near_only=True))))
+        self.map.replace(points)
+        self.revision += 1
+
     def update(
         self, name: str, stamp: float, camera: Camera, placement: Placement, probability: Array,
         *, rgb: Array | None = None, range_points: Array | None = None,
     ) -> None:  # fmt: skip
         """Add the uint8 glass probability of one frame; `range_points` share the camera's world."""
-        self._follow(placement, stamp)
+        self.follow(placement, stamp)
         track = self._tracks.setdefault(name, _Track())
         view, elapsed = View(camera, placement.camera, probability), stamp - track.stamp
         if not 0 <= elapsed < STALE_SECONDS and (track.view is None or view.distance_from(track.view) > JUMP):
@@ -97,14 +135,14 @@ class Mapper:
         near = self.map.near
         near["score"] = np.minimum(near["score"], MARK_AT) - 0.35 * weight
 
-    def _follow(self, placement: Placement, stamp: float) -> None:
+    def follow(self, placement: Placement, stamp: float) -> None:
         """Keep the map right under a robot that drives, and whose pose is corrected."""
         last, elapsed = self.placement, stamp - self._stamp
         self.placement, self._stamp = placement, stamp
         if last is None:
             self._correction = placement.correction
         elif placement.anchored != last.anchored:
-            self.map.replace(self.map.near[self.map.near["odometer"] < 0])
+            self.map.replace(self.map.near[:0])
             self.points, self._correction = self.points[:0], placement.correction
             self._tracks.clear()
         else:
@@ -115,15 +153,16 @@ class Mapper:
                 self._tracks.clear()
             elif step > 0.001:
                 self._odometer += step
-                self._drive_over(apply(self._correction, placement.robot))
+                self._drive_over(self.position)
             change = placement.correction @ invert(self._correction)
-            here = apply(self._correction, placement.robot)
+            here = self.position
             moved = np.hypot(*(apply(change, here) - here)) + abs(yaw_of(change)) * self.settings.max_range
             if moved > self.settings.resolution / 2:
                 self._shift(change, RECENT_TRAVEL if placement.frame == last.frame else self._odometer)
                 self._correction = placement.correction
         self.map.frame = placement.frame
-        self.map.centre_on(apply(self._correction, placement.robot))
+        self._adopt()
+        self.map.centre_on(self.position)
 
     def _shift(self, change: Array, travel: float) -> None:
         self.map.move_recent(change, since=self._odometer - travel)
@@ -139,10 +178,13 @@ class Mapper:
         if self.placement is None:
             return
         cells = self.map.marked_cells(near_only=True)
-        gone = ~np.isin(cell_keys(self.map.cells_of(self.points)), cell_keys(cells))
+        marked = cell_keys(cells)
+        self.revision += not np.array_equal(marked, self._marked)
+        self._marked = marked
+        gone = ~np.isin(cell_keys(self.map.cells_of(self.points)), marked)
         if gone.any():
             self._cleared.append((self._clock, self.points[gone]))
         while self._cleared and self._cleared[0][0] < self._clock - CLEARED_SECONDS:
             self._cleared.popleft()
         centres = self.map.centres(cells)
-        self.points = centres[np.hypot(*(centres - apply(self._correction, self.placement.robot)).T) < CLOUD_RADIUS]
+        self.points = centres[np.hypot(*(centres - self.position).T) < CLOUD_RADIUS]

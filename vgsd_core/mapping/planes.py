@@ -17,6 +17,9 @@ SOLID_HEIGHTS = (0.07, 2.6)
 BESIDE_COLUMNS = 10
 ANCHORS = 12
 POST_COLUMNS, POST_DEPTH = 15, 0.3
+UNSUPPORTED_FOOT = 0.1
+UNCHECKED_READINGS = 14
+LEAST_SCORE = 0.3
 FAR = 50.0
 _ONE, _OTHER = np.triu_indices(ANCHORS, 1)
 
@@ -48,8 +51,10 @@ class Solids(NamedTuple):
 
     nearest: Array
     """Range to the nearest reading at the robot's height; NaN with none."""
+    opaque: Array
+    """Range to the nearest reading that is not seen through glass."""
     support: Array
-    """Range to the nearest reading that may hold a pane; NaN with none."""
+    """The same, with thin frames that the mask covers: all that may hold a pane."""
 
 
 def find_solids(view: View, points: Array, robot_height: float) -> Solids:
@@ -68,15 +73,15 @@ def find_solids(view: View, points: Array, robot_height: float) -> Solids:
         ranges[np.isinf(ranges)] = np.nan
         return ranges
 
-    low, support = nearest(z < max(robot_height, 1.0)), nearest(~through_glass)
+    low, opaque = nearest(z < max(robot_height, 1.0)), nearest(~through_glass)
     # Masks often cover a thin frame; its readings stand out in front of their neighbours.
     everything = nearest(np.ones(len(z), bool))
     filled = np.nan_to_num(everything, nan=0)[None]
     behind = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, np.ones((1, POST_COLUMNS), np.uint8))[0]
-    support = np.where(behind - everything > POST_DEPTH, everything, support)
+    support = np.where(behind - everything > POST_DEPTH, everything, opaque)
     # Sensors with coarser beams than our columns leave gaps that hide nothing.
     beside = np.fmin(np.roll(low, 1), np.roll(low, -1))
-    return Solids(np.where(np.isnan(low), beside, low), support)
+    return Solids(np.where(np.isnan(low), beside, low), opaque, support)
 
 
 def fit_planes(view: View, solids: Solids, panes: Panes) -> None:
@@ -87,12 +92,12 @@ def fit_planes(view: View, solids: Solids, panes: Panes) -> None:
         pending = [(first, last + 1)]
         while pending:  # A run may turn a corner, so what one plane leaves is tried again.
             start, stop = pending.pop()
-            if covered := _fit_plane(view, solids.support, panes, start, stop):
+            if covered := _fit_plane(view, solids, panes, start, stop):
                 pending += [(a, b) for a, b in ((start, covered[0]), (covered[1], stop)) if b - a > 8]
 
 
-def _fit_plane(view: View, support: Array, panes: Panes, start: int, stop: int) -> tuple[int, int] | None:
-    run = np.arange(start, stop)
+def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int) -> tuple[int, int] | None:
+    run, support = np.arange(start, stop), solids.support
     slope, noise = view.foot_slope[run], view.foot_noise[run]
     # A pane cannot stand beyond the floor that is seen through its lower edge.
     farthest = view.height / np.maximum(-slope - 2.5 * noise, view.height / FAR) + 0.08
@@ -116,13 +121,21 @@ def _fit_plane(view: View, support: Array, panes: Panes, start: int, stop: int) 
     # The pane's lower edge must come out level.
     foot, visible = view.height + slope * distance, held & ~view.cut[run]
     mean_foot = (foot * visible).sum(1, keepdims=True) / np.maximum(visible.sum(1, keepdims=True), 1)
-    held &= ~visible | (np.abs(foot - mean_foot) < 0.025 + 2 * noise * distance)
+    askew = visible & (np.abs(foot - mean_foot) > 0.02 + 1.5 * noise * distance)
+    held &= ~askew
     with np.errstate(invalid="ignore"):
         contradicted = np.abs(distance - panes.distance[run]) > 0.15 + 3 * panes.sigma[run]
-    share = held.mean(1) - (held & contradicted).mean(1)
+    # Something solid that shows behind the plane, and not through glass, means an opening.
+    opening = solids.opaque[run] > 1.04 * distance + 0.25
+    share = held.mean(1) - askew.mean(1) - (held & contradicted).mean(1) - 2 * (held & opening).mean(1)
+    # A raised pane stands on something, which the sensor must have found.
+    standing = (held & (np.abs(solids.opaque[run] - distance) < 0.1 + 0.03 * distance)).sum(1) > 0.3 * held.sum(1)
+    share *= standing | (mean_foot[:, 0] < UNSUPPORTED_FOOT)
+    # Any two readings fit a plane; with no lower edge to check it against, it takes many more.
+    share *= (visible.sum(1) > 0.3 * held.sum(1)) | (inliers.sum(1) >= UNCHECKED_READINGS)
     score = np.where(length > 0.3, share * (1 + 0.15 * np.log1p(inliers.sum(1))) - 0.3 * np.abs(mean_foot[:, 0]) * share, 0)
     best = int(score.argmax())
-    if score[best] < 0.3:
+    if score[best] < LEAST_SCORE:
         return None
     located = run[held[best]]
     panes.distance[located] = distance[best, held[best]]

@@ -21,7 +21,7 @@ SLACK_SECONDS = 0.01
 
 
 class TransformError(VgsdError):
-    """A transform is not known, or not yet."""
+    """A transform is not known, or not yet. The message completes "waiting for"."""
 
 
 class Sample(NamedTuple):
@@ -80,7 +80,7 @@ class TransformTree:
         with self._lock:
             up, down = self._ancestry(source), self._ancestry(target)
             if up[-1] != down[-1]:
-                raise TransformError(f"no transform from '{source}' to '{target}'")
+                raise TransformError(f"a transform from '{source}' to '{target}'")
             shared = set(up) & set(down)
             in_ancestor = []
             for chain in (up, down):
@@ -105,7 +105,8 @@ class TransformTree:
             if not (static or hold) and abs(stamp - after.stamp) > SLACK_SECONDS:
                 side = "behind" if stamp > after.stamp else "ahead of"
                 raise TransformError(
-                    f"the transform from '{child}' to '{parent}' is {abs(stamp - after.stamp):.2f} s {side} the image"
+                    f"a transform from '{child}' to '{parent}' at the image's stamp: "
+                    f"the nearest is {abs(stamp - after.stamp):.2f} s {side} it"
                 )
         elif hold:  # Blending across a jump of localisation would give a pose that never was.
             values = values if after.stamp == stamp else np.array(before.values)

@@ -16,14 +16,16 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 
 # Candidate drops from the camera to the edge, as shares of the camera's height.
 SHARES = (1.03 ** np.arange(1, -75, -1)).astype(np.float32)
-KEYFRAME_STEP, KEYFRAME_TURN, KEYFRAMES = 0.12, 0.3, 14
+KEYFRAME_STEP, KEYFRAME_TURN, KEYFRAMES = 0.17, 0.3, 14
 COMPARED_VIEWS = 4
 SHORTEST_BASELINE = 0.08
 SHORTEST_RUN = 3
 SAMPLES_PER_RUN = 6
 # Costs are in log likelihood: a mismatch costs at most OUTLIER, and an unseen point UNSEEN.
 OUTLIER, UNSEEN = 3.0, 1.5
-SIDE_NOISE = 1.0
+GROSS_ERROR = 0.5
+FOOT_WEIGHT, SIDE_WEIGHT = 2.5, 0.7
+SIDE_NOISE = 0.6
 SIDE_ROWS = 12
 
 
@@ -137,13 +139,13 @@ class Triangulator:
             noise = view.foot_noise[sampled][..., None]
             for keyframe in earlier:
                 foot, side = _mismatch(keyframe, x, y, view.height + rise, noise)
-                cost += independent * foot.mean(1) + 0.7 * (side * (ends >= 0)[..., None]).sum(1)
+                cost += FOOT_WEIGHT * independent * foot.mean(1) + SIDE_WEIGHT * (side * (ends >= 0)[..., None]).sum(1)
         belief = prior * np.exp(cost.min(1, keepdims=True) - cost)
         belief /= belief.sum(1, keepdims=True)
         offset = np.log(SHARES) - np.log(SHARES[belief.argmax(1)])[:, None]
         peak = belief * (np.abs(offset) < 0.1)
         centre = (peak * offset).sum(1) / peak.sum(1)
-        spread = np.sqrt((belief * (offset - centre[:, None]) ** 2).sum(1))
+        spread = np.sqrt((belief * np.minimum(np.abs(offset - centre[:, None]), GROSS_ERROR) ** 2).sum(1))
         shares = SHARES[belief.argmax(1)] * np.exp(centre)
         for start, stop, share, doubt in zip(first, last + 1, shares, spread, strict=True):
             steepness = np.abs(view.foot_slope[start:stop])

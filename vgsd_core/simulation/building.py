@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from vgsd_core.arrays import Array
 from vgsd_core.simulation.assets import Assets
 from vgsd_core.simulation.furnishing import hang_lookalike, place_furniture
-from vgsd_core.simulation.geometry import Footprint, Material, Shapes
+from vgsd_core.simulation.geometry import Footprint, Material, Shapes, along_lines
 from vgsd_core.simulation.palette import WHITE, Palette
 from vgsd_core.simulation.walls import Door, Wall
 
@@ -55,8 +55,7 @@ class Building:
             for i, j in product(range(columns), range(rows))
         ]
         self._build_walls(xs, ys)
-        self.structure = list(self.fixed.footprints)
-        """The walls and their glass, without doors or furniture."""
+        self._structure = list(self.fixed.footprints)
         shared_floor = self.palette.floor()
         for room in self.rooms:
             self._fit_out(room, shared_floor if random.random() < 0.7 else self.palette.floor())
@@ -70,6 +69,12 @@ class Building:
 
     def floor_plan(self, time: float = 0.0) -> list[Footprint]:
         return self.shapes(time).footprints
+
+    def plan_points(self, time: float = 0.0) -> tuple[Array, Array]:
+        """Points on the glass and on the walls and doors that stand at a robot's height."""
+        lines = self._structure + [line for door in self.doors for line in door.shapes(time).footprints]
+        low = [line for line in lines if line.blocks_robot]
+        return along_lines(line for line in low if line.glass), along_lines(line for line in low if not line.glass)
 
     def _build_walls(self, xs: Array, ys: Array) -> None:
         random, columns, rows = self._random, len(xs) - 1, len(ys) - 1

@@ -1,5 +1,6 @@
 """What buildings are made of: rectangles with a material, and their footprints."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -98,3 +99,12 @@ def left_of(direction: Array) -> Array:
 
 def heading(angle: float) -> Array:
     return np.array([np.cos(angle), np.sin(angle)])
+
+
+def along_lines(lines: Iterable[Footprint], step: float = 0.05) -> Array:
+    """Points about `step` apart on each line."""
+    points = [np.zeros((0, 2))]
+    for start, end, *_ in lines:
+        count = max(round(float(np.hypot(*(end - start))) / step), 1)
+        points.append(start + (np.arange(count)[:, None] + 0.5) / count * (end - start))
+    return np.concatenate(points)

@@ -1,0 +1,1 @@
+"""Reading, writing and replaying ROS bags, with no ROS install."""

@@ -1,0 +1,1 @@
+"""ROS 2 nodes. All perception is in `vgsd_core`."""
