@@ -9,13 +9,13 @@ from vgsd_core.arrays import Array
 from vgsd_core.evaluation.map_scores import COUNTED_RANGE, COVERED_WITHIN, distance_to, map_counts
 from vgsd_core.inference.detector import Detector
 from vgsd_core.mapping.mapper import Mapper, Placement
-from vgsd_core.mapping.planes import depth_points, scan_points
+from vgsd_core.mapping.planes import depth_points
 from vgsd_core.mapping.poses import apply, invert
 from vgsd_core.mapping.settings import MapSettings
 from vgsd_core.simulation.drives import Drive
-from vgsd_core.simulation.geometry import ROBOT_HEIGHTS, along_lines, left_of
+from vgsd_core.simulation.geometry import ROBOT_HEIGHTS, left_of
 from vgsd_core.simulation.routes import ROBOT_RADIUS
-from vgsd_core.simulation.sensors import LIDAR_HEIGHT, MAX_RANGE, SCAN_ANGLES, Rig, Shot
+from vgsd_core.simulation.sensors import Rig, Shot, lidar_points
 from vgsd_core.simulation.tracer import Tracer
 
 
@@ -34,10 +34,9 @@ class Observation:
         masks = {"exact": shot.mask * np.uint8(255)}
         if detector:
             masks["model"] = detector.push(shot.rgb, shot.time).evidence
-        scan = scan_points(shot.scan, SCAN_ANGLES[0], SCAN_ANGLES[1] - SCAN_ANGLES[0], 0, MAX_RANGE)
         ranges = {
             "depth": apply(odometry @ rig.mounting, depth_points(shot.depth, rig.camera)),
-            "scan": apply(odometry, scan + (0, 0, LIDAR_HEIGHT)),
+            "scan": apply(odometry, lidar_points(shot.scan)),
         }
         return cls(shot.time, shot.rgb, odometry, masks, ranges)
 
@@ -59,7 +58,7 @@ class Truth:
         doors = [door for door in building.doors if door.is_open]
         seen = _in_view(drive, tracer, np.reshape([door.centre for door in doors], (-1, 2)))
         self.doorways = [(door.hinge, door.latch) for door, counted in zip(doors, seen, strict=True) if counted]
-        self.solid = along_lines(line for line in building.floor_plan() if line.blocks_robot)
+        self.solid = building.solid_points()
 
     def counts(self, marks: Array) -> Counter[str]:
         obstacles = np.concatenate([self.solid, marks])

@@ -70,6 +70,10 @@ class Building:
     def floor_plan(self, time: float = 0.0) -> list[Footprint]:
         return self.shapes(time).footprints
 
+    def solid_points(self) -> Array:
+        """Points on all that a robot can hit, furniture included."""
+        return along_lines(line for line in self.floor_plan() if line.blocks_robot)
+
     def plan_points(self, time: float = 0.0) -> tuple[Array, Array]:
         """Points on the glass and on the walls and doors that stand at a robot's height."""
         lines = self._structure + [line for door in self.doors for line in door.shapes(time).footprints]

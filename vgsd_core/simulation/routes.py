@@ -36,8 +36,15 @@ class PlanGrid:
         return (cells + 0.5) * CELL - BORDER
 
     def lookup(self, grid: Array, points: Array) -> Array:
+        return grid[self._index(points)]
+
+    def mark(self, grid: Array, points: Array) -> Array:
+        grid[self._index(points)] = True
+        return grid
+
+    def _index(self, points: Array) -> tuple[Array, Array]:
         column, row = self.cells(points).T
-        return grid[row.clip(0, self.shape[0] - 1), column.clip(0, self.shape[1] - 1)]
+        return row.clip(0, self.shape[0] - 1), column.clip(0, self.shape[1] - 1)
 
     def draw(self, footprints: Iterable[Footprint]) -> Array:
         grid = np.zeros(self.shape, np.uint8)

@@ -7,6 +7,7 @@ import numpy as np
 
 from vgsd_core.arrays import Array
 from vgsd_core.mapping.camera import Camera
+from vgsd_core.mapping.planes import scan_points
 from vgsd_core.mapping.poses import camera_mounting, wrap_angle, yaw_of
 from vgsd_core.simulation.building import Building
 from vgsd_core.simulation.tracer import Tracer
@@ -14,6 +15,11 @@ from vgsd_core.simulation.tracer import Tracer
 LIDAR_HEIGHT = 0.2
 SCAN_ANGLES = np.linspace(-np.pi, np.pi, 720, endpoint=False)
 MAX_RANGE = 12.0
+
+
+def lidar_points(scan: Array) -> Array:
+    """N x 3 in the robot's base frame."""
+    return scan_points(scan, SCAN_ANGLES[0], SCAN_ANGLES[1] - SCAN_ANGLES[0], 0, MAX_RANGE) + (0, 0, LIDAR_HEIGHT)
 
 
 @dataclass(frozen=True)

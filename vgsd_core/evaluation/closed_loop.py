@@ -1,0 +1,70 @@
+"""A simple robot that drives to a goal on its lidar, with or without the glass map."""
+
+from collections import deque
+
+import numpy as np
+
+from vgsd_core.arrays import Array
+from vgsd_core.evaluation.drives import Observation
+from vgsd_core.evaluation.map_scores import distance_to
+from vgsd_core.inference.detector import Detector
+from vgsd_core.mapping.mapper import Mapper
+from vgsd_core.mapping.poses import apply, invert, planar_pose, yaw_of
+from vgsd_core.mapping.settings import MapSettings
+from vgsd_core.simulation.assets import Assets
+from vgsd_core.simulation.building import Building
+from vgsd_core.simulation.routes import CELL, ROBOT_RADIUS, TURN_RATE, Odometer, PlanGrid, clearance_of, steer
+from vgsd_core.simulation.sensors import Rig, Sensors, lidar_points
+
+STEP_SECONDS = 0.2
+"""Both the camera's period and how late its masks come."""
+TIME_LIMIT, REPLAN_STEPS = 60.0, 5
+ARRIVED_WITHIN = 0.4
+LIDAR_RANGE = 6.0
+
+
+def drive_to_goal(seed: int, masks: str | None, detector: Detector | None, assets: Assets, size: tuple[int, int]) -> str:
+    """From one room to a neighbouring one. Returns "arrived", "hit glass", "hit other" or "stuck".
+
+    `masks` is "exact", "model", or None for a robot with no glass map.
+    """
+    building, random = Building(seed, assets), np.random.default_rng([seed, 6])
+    grid, rig = PlanGrid(building), Rig.random(seed, *size)
+    start = building.rooms[random.integers(len(building.rooms))].centre
+    neighbours = [room.centre for room in building.rooms if (room.centre == start).sum() == 1]
+    goal = min(neighbours, key=lambda centre: np.hypot(*(centre - start)) * random.uniform(1, 2))
+    glass, _ = building.plan_points()
+    solid = building.solid_points()
+    pose = planar_pose(start[0], start[1], np.arctan2(*(goal - start)[::-1]))
+    sensors, odometer, mapper = Sensors(building, rig, seed), Odometer(pose, random), Mapper(MapSettings())
+    seen, path = np.zeros(grid.shape, bool), None
+    late: deque[Observation] = deque()
+    if detector:
+        detector.reset()
+    for step in range(round(TIME_LIMIT / STEP_SECONDS)):
+        time, odometry = step * STEP_SECONDS, odometer.read(pose)
+        state = np.array([*odometry[:2, 3], yaw_of(odometry)])
+        if np.hypot(*(state[:2] - goal)) < ARRIVED_WITHIN:
+            return "arrived"
+        hits = lidar_points(sensors.scan(time, pose))[:, :2]
+        grid.mark(seen, apply(odometry, hits[np.hypot(*hits.T) < LIDAR_RANGE]))
+        if masks:
+            if late:
+                late.popleft().feed(mapper, rig, masks, "scan")
+            late.append(Observation.of(sensors.shoot(time, pose), odometry, rig, detector))
+        clearance = clearance_of(grid.mark(seen.copy(), mapper.points))
+        if path is None or step % REPLAN_STEPS == 0 or _blocked(grid, clearance, path, state):
+            path = grid.route(clearance, state[:2], goal)
+        # With no way on, it turns on the spot, which lets the camera see what has cleared.
+        moved = state + (0, 0, TURN_RATE * STEP_SECONDS) if path is None else steer(state, path, STEP_SECONDS)
+        if grid.lookup(clearance, moved[:2]) < min(ROBOT_RADIUS + CELL / 2, grid.lookup(clearance, state[:2])):
+            moved[:2] = state[:2]
+        pose = pose @ invert(odometry) @ planar_pose(*moved)
+        if (gap := distance_to(solid, pose[None, :2, 3])[0]) < ROBOT_RADIUS:
+            return "hit glass" if distance_to(glass, pose[None, :2, 3])[0] < gap + CELL else "hit other"
+    return "stuck"
+
+
+def _blocked(grid: PlanGrid, clearance: Array, path: Array, state: Array) -> bool:
+    ahead = path[np.linalg.norm(path - state[:2], axis=1).argmin() :][6:]
+    return bool((grid.lookup(clearance, ahead) < ROBOT_RADIUS).any())
