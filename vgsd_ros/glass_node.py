@@ -71,8 +71,7 @@ class GlassNode(CameraNode[Settings]):
             state.pending.clear()
             self.keep_matched(MatchingSubscription(self, topic("camera_info"), CAMERA_INFO, partial(self._on_info, camera), latched=True))
             if self.settings.mapping:
-                on_depth_info = partial(setattr, state.depth_calibration, "info")
-                self.keep_matched(MatchingSubscription(self, topic("depth_camera_info"), CAMERA_INFO, on_depth_info, latched=True))
+                self.keep_matched(MatchingSubscription(self, topic("depth_camera_info"), CAMERA_INFO, state.depth_calibration.add, latched=True))
                 self.keep_matched(MatchingSubscription(self, topic("depth"), DEPTH_TRANSPORTS, state.depth.add, depth=2))
         transforms = "tf2_msgs/msg/TFMessage"
         self.keep_matched(MatchingSubscription(self, "/tf", [("", transforms)], self._on_transforms, depth=100))
@@ -87,7 +86,7 @@ class GlassNode(CameraNode[Settings]):
 
     def _on_info(self, camera: CameraInput, message: Any) -> None:
         camera.counts["announced"] += 1
-        self._pipeline.cameras[camera.name].calibration.info = message
+        self._pipeline.cameras[camera.name].calibration.add(message)
 
     def _on_transforms(self, message: Any) -> None:
         self._pipeline.transforms.add_message(message)

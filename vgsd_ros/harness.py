@@ -9,6 +9,7 @@ import time
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +92,12 @@ class Harness:
         for topic in topics:
             kind = next((kind for name, kind in KINDS.items() if topic.endswith(name)), RAW)
             qos = _qos(reliable=True, latched=topic in LATCHED)
-            self._subscriptions.append(self.node.create_subscription(message_class(kind), topic.lstrip("/"), self.received[topic].append, qos))
+            self._subscriptions.append(self.node.create_subscription(message_class(kind), topic.lstrip("/"), partial(self._keep, topic), qos))
         self.wait(lambda: all(s.get_publisher_count() for s in self._subscriptions), 300)
         self.spin(0.2)  # The node learns of the match a moment after we do.
+
+    def _keep(self, topic: str, message: Any) -> None:
+        self.received[topic].append(message)
 
     def connect(self, topic: str, kind: str, reliable: bool = True) -> Any:
         """A publisher, once the node reads it."""

@@ -126,13 +126,15 @@ class Replay:
 
     def _feed(self, messages: list[tuple[str, Any]]) -> None:
         pipeline, camera = self.pipeline, self.pipeline.cameras[""]
+        inboxes: dict[str, Any] = {
+            "camera_info": camera.calibration, "depth_camera_info": camera.depth_calibration,
+            "depth": camera.depth, "scan": pipeline.scans,
+        }  # fmt: skip
         for role, message in messages:
             if role.startswith("tf"):
                 pipeline.transforms.add_message(message, static=role == "tf_static")
-            elif role.endswith("info"):
-                (camera.calibration if role == "camera_info" else camera.depth_calibration).info = message
             else:
-                (camera.depth if role == "depth" else pipeline.scans).add(message)
+                inboxes[role].add(message)
 
     def _detect(self, steps: list[Step]) -> dict[int, Detection]:
         frames = {step.index: step.frame for step in steps if step.frame}

@@ -14,12 +14,14 @@ from vgsd_core.inference.settings import DetectorSettings
 from vgsd_core.network.adapter import merge_adapters
 from vgsd_core.network.net import VgsdNet
 
+ROW_SCALES = ".row_scales"
+
 
 def load_network(model: str | Path, encoder_folder: Path | None = None) -> VgsdNet:
     """Load a model by name or path, in float32 and evaluation mode."""
     path = catalogue.locate(model)
     config, base = catalogue.read_header(path)
-    state = released_state(path) if path.suffix in catalogue.RELEASED_SUFFIXES else load_file(path)
+    state = released_state(path) if path.suffix in catalogue.RELEASED_SUFFIXES else _read_tensors(path)
     if base:
         state = backbone_state(config, base, encoder_folder) | state
     network = VgsdNet(config)
@@ -45,15 +47,28 @@ def fill(network: VgsdNet, state: dict[str, Tensor], source: str) -> None:
             raise ModelError(f"{source} is damaged: {name} is not finite")
 
 
-def save_network(network: VgsdNet, path: Path, base: str | None = None, half: bool = False) -> None:
+def _read_tensors(path: Path) -> dict[str, Tensor]:
+    state = load_file(path)
+    for name in [name for name in state if name + ROW_SCALES in state]:
+        state[name] = state[name] * state[name + ROW_SCALES]
+    return state
+
+
+def save_network(
+    network: VgsdNet, path: Path, base: str | None = None, half: bool = False, int8_encoder: bool = False
+) -> None:
     """With `base`, the frozen encoder is named in the file and not stored."""
     frozen = {name for name, tensor in network.named_parameters() if not tensor.requires_grad}
     state = {}
     for name, tensor in network.state_dict().items():
-        if tensor.is_floating_point() and not (base and name in frozen):
-            # Norm statistics can leave half precision's range, and are small anyway.
-            stored = tensor.half() if half and tensor.dim() > 1 else tensor
-            state[name] = stored.cpu().contiguous()
+        if not tensor.is_floating_point() or (base and name in frozen):
+            continue
+        tensor = tensor.cpu().contiguous()
+        if int8_encoder and name in frozen and tensor.dim() == 2:
+            scales = state[name + ROW_SCALES] = tensor.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+            state[name] = (tensor / scales).round().char()
+        else:  # Norm statistics can leave half precision's range, and are small anyway.
+            state[name] = tensor.half() if half and tensor.dim() > 1 else tensor
     metadata = {
         "format": catalogue.FORMAT,
         "version": str(catalogue.FORMAT_VERSION),

@@ -95,7 +95,7 @@ class Camera:
 
     @cached_property
     def matrix(self) -> Array:
-        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     @cached_property
     def _coefficients(self) -> Array:

@@ -78,7 +78,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     seen = np.flatnonzero(confirmed | fills_view)
     points["nearest"][seen] = np.minimum(points["nearest"][seen], distance[seen])
     points["farthest"][hit] = np.maximum(points["farthest"][hit], distance[hit])
-    points["seen_from"][hit] |= _direction_bits(bearings[column[hit]])
+    points["seen_from"][seen] |= _direction_bits(bearings[column[seen]])
     points["odometer"][seen] = sighting.odometer
 
     # A vague point gives way to a sharper sighting of the same edge.

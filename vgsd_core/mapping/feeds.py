@@ -23,6 +23,9 @@ class Calibration:
         self._fixed = Camera.from_file(Path(file).expanduser(), rectified) if file else None
         self.info: Any = None
 
+    def add(self, info: Any) -> None:
+        self.info = info
+
     def camera(self, width: int, height: int) -> Camera:
         """The camera that took an image of this size."""
         if self._fixed is None and self.info is None:

@@ -63,7 +63,7 @@ class VgsdNet(nn.Module):
 
     def normalise(self, rgb: Tensor) -> Tensor:
         """... x H x W x 3 uint8 to the ... x 3 x H x W that the network takes."""
-        channels_first = rgb.permute(*range(rgb.dim() - 3), -1, -3, -2)
+        channels_first = rgb.movedim(rgb.dim() - 1, rgb.dim() - 3)
         return (channels_first.to(self.mean.dtype) - self.mean) / self.deviation
 
     def encode(self, images: Tensor) -> Encoded:

@@ -65,6 +65,8 @@ class Recipe(Config):
     start_from: str | None = None
     """A model to go on from, in place of `network`."""
     pretrained: bool = True
+    self_contained: bool = False
+    """Store DINOv2 in the model file, in 8 bits, so that it needs no download."""
     sources: list[Source] = Field(min_length=1)
     stages: list[Stage] = Field(min_length=1)
     optimiser: Literal["adam", "adamw"] = "adamw"

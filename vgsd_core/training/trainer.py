@@ -107,7 +107,8 @@ class Trainer:
                             self._curves.add_scalar(f"validation/{name}", value, self.step)
         if self._curves:
             self._curves.close()
-            save_network(self.network, self.folder / FOLDER_FILE, self._base, half=True)
+            whole = self.recipe.self_contained
+            save_network(self.network, self.folder / FOLDER_FILE, None if whole else self._base, True, whole)
         if self.processes > 1:
             dist.destroy_process_group()
         return self.folder / FOLDER_FILE
