@@ -38,7 +38,12 @@ def measure(arguments: argparse.Namespace, size: tuple[int, int]) -> dict[str, o
     images = [fill(kind(), image_fields({}, frame)) for frame in frames]
     sent, latencies = {}, []
     with Harness({"model": arguments.model}) as harness:
-        harness.node.create_subscription(kind, "glass/mask", lambda m: latencies.append(time.perf_counter() - sent[round(stamp_of(m) - EPOCH, 3)]), 5)
+        harness.node.create_subscription(
+            kind,
+            "glass/mask",
+            lambda m: latencies.append(time.perf_counter() - sent[round(stamp_of(m) - EPOCH, 3)]),
+            5,
+        )
         harness.listen("glass/points", "glass/cleared", "glass/grid")
         camera = harness.connect("image", IMAGE, reliable=not arguments.best_effort)
         harness.publish(*mountings(drive.rig))
@@ -58,8 +63,18 @@ def measure(arguments: argparse.Namespace, size: tuple[int, int]) -> dict[str, o
         harness.spin(1)
         clouds = len(harness.received["glass/points"])
     model_ms, node_ms = (1000 * float(np.median(times or [np.nan])) for times in (bare, latencies))
-    figures = {"rate": len(latencies) / seconds, "model_ms": model_ms, "node_ms": node_ms, "added_ms": node_ms - model_ms}
-    return {"size": size, "masks": len(latencies), "clouds": clouds, **{n: round(v, 1) for n, v in figures.items()}}
+    figures = {
+        "rate": len(latencies) / seconds,
+        "model_ms": model_ms,
+        "node_ms": node_ms,
+        "added_ms": node_ms - model_ms,
+    }
+    return {
+        "size": size,
+        "masks": len(latencies),
+        "clouds": clouds,
+        **{n: round(v, 1) for n, v in figures.items()},
+    }
 
 
 if __name__ == "__main__":

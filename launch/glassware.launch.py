@@ -1,7 +1,6 @@
 """The node that finds drinking glasses."""
 
 from launch import LaunchDescription
-
 from vgsd_ros.launching import node_actions
 
 PARAMETERS = {"model": str, "threshold": float, "use_sim_time": bool}

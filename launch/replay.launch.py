@@ -1,11 +1,11 @@
 """A bag through the live node on simulated time. It takes the arguments of vgsd.launch.py too."""
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, IncludeLaunchDescription
 from launch.conditions import IfCondition, UnlessCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 
+from launch import LaunchDescription
 from vgsd_ros.launching import shared_file
 
 

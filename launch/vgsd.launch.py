@@ -1,15 +1,21 @@
 """The glass node, and RViz on request."""
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration, PythonExpression
 from launch_ros.actions import Node
 
+from launch import LaunchDescription
 from vgsd_ros.launching import node_actions, shared_file
 
 TOPICS = ["image", "camera_info", "depth", "depth_camera_info", "scan", "map"]
-PARAMETERS = {"model": str, "device": str, "camera_height": float, "camera_pitch": float, "use_sim_time": bool}
+PARAMETERS = {
+    "model": str,
+    "device": str,
+    "camera_height": float,
+    "camera_pitch": float,
+    "use_sim_time": bool,
+}
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -17,7 +23,13 @@ def generate_launch_description() -> LaunchDescription:
         package="rviz2",
         executable="rviz2",
         arguments=["-d", shared_file("config", "vgsd.rviz")],
-        parameters=[{"use_sim_time": PythonExpression(["'", LaunchConfiguration("use_sim_time"), "'.lower() == 'true'"])}],
+        parameters=[
+            {
+                "use_sim_time": PythonExpression(
+                    ["'", LaunchConfiguration("use_sim_time"), "'.lower() == 'true'"]
+                )
+            }
+        ],
         condition=IfCondition(LaunchConfiguration("rviz")),
     )
     show_rviz = DeclareLaunchArgument("rviz", default_value="false", description="Open RViz")

@@ -53,9 +53,13 @@ def build(name: str, messages: dict[str, str], source: Path) -> None:
         ["--build", "build", "--parallel", str(os.cpu_count()), "--target", "install"],
     ):
         environment = os.environ | {"AMENT_PREFIX_PATH": str(VENV)}
-        done = subprocess.run([VENV / "bin/cmake", *arguments], cwd=source, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [VENV / "bin/cmake", *arguments], cwd=source, env=environment, capture_output=True, text=True
+        )
         if done.returncode:
-            sys.exit(f"{done.stdout}{done.stderr}\nbuilding {name} failed; it needs a C++ compiler and Python's headers")
+            sys.exit(
+                f"{done.stdout}{done.stderr}\nbuilding {name} failed; it needs a C++ compiler and Python's headers"
+            )
 
 
 def main() -> None:

@@ -37,7 +37,11 @@ def pytest_make_collect_report():
 
 
 def _no_silent_skip(report):
-    if os.environ.get("CI") and report.skipped and not any(why in str(report.longrepr) for why in MAY_SKIP_IN_CI):
+    if (
+        os.environ.get("CI")
+        and report.skipped
+        and not any(why in str(report.longrepr) for why in MAY_SKIP_IN_CI)
+    ):
         report.outcome, report.longrepr = "failed", f"CI may not skip this: {report.longrepr}"
     return report
 

@@ -37,7 +37,9 @@ def test_streaming_equals_the_three_frame_pass(tiny_model, tiny_network, runtime
 
 def test_each_frame_is_encoded_once(tiny_model):
     detector, encoded = plain(tiny_model), []
-    detector.backend._network.encoder.register_forward_hook(lambda _, images, __: encoded.append(len(images[0])))
+    detector.backend._network.encoder.register_forward_hook(
+        lambda _, images, __: encoded.append(len(images[0]))
+    )
     for frame in FRAMES:
         detector.push(frame)
     assert encoded == [1] * len(FRAMES)
@@ -57,7 +59,9 @@ def test_the_cuda_graph_agrees_with_the_cpu(model, shots):
         assert (on_gpu.push(shot.rgb).mask != on_cpu.push(shot.rgb).mask).mean() < 0.01
 
 
-@pytest.mark.parametrize(("stamp", "crop", "resets"), [(10.1, 0, False), (20, 0, True), (9, 0, True), (10.1, 9, True)])
+@pytest.mark.parametrize(
+    ("stamp", "crop", "resets"), [(10.1, 0, False), (20, 0, True), (9, 0, True), (10.1, 9, True)]
+)
 def test_what_resets_the_window(tiny_model, stamp, crop, resets):
     detector, frame = plain(tiny_model, smoothing=0.5), FRAMES[1][crop:]
     detector.push(FRAMES[0], 10.0)
@@ -86,7 +90,9 @@ def test_results_have_the_frames_size(shape):
     assert result.mask.shape == result.probability.shape == result.reflection.shape[:2] == shape
 
 
-@pytest.mark.parametrize("frame", [np.zeros((4, 4)), np.zeros((4, 4, 3)), np.zeros((0, 4, 3), np.uint8), "a.jpg"])
+@pytest.mark.parametrize(
+    "frame", [np.zeros((4, 4)), np.zeros((4, 4, 3)), np.zeros((0, 4, 3), np.uint8), "a.jpg"]
+)
 def test_bad_frames_are_explained(tiny_model, frame):
     with pytest.raises(InputError, match=r"H x W x 3 uint8|empty"):
         plain(tiny_model).push(frame)
@@ -112,7 +118,12 @@ def test_missing_foreign_damaged_and_newer_models(tiny_model, tmp_path):
     (tmp_path / "cut").write_bytes(tiny_model.read_bytes()[:-100])
     save_file({"x": torch.ones(1)}, tmp_path / "foreign")
     save_file({"x": torch.ones(1)}, tmp_path / "newer", {"format": "vgsd-model", "version": "99"})
-    for name, message in {"none": "vgsd fetch", "cut": "damaged", "foreign": "not a vgsd-model", "newer": "upgrade"}.items():
+    for name, message in {
+        "none": "vgsd fetch",
+        "cut": "damaged",
+        "foreign": "not a vgsd-model",
+        "newer": "upgrade",
+    }.items():
         with pytest.raises(ModelError, match=message):
             Detector(tmp_path / name)
 
@@ -129,7 +140,9 @@ def test_a_second_start_needs_neither_torch_nor_ros_and_mends_a_damaged_cache(tm
     )
 
     def imported():
-        return subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)}, text=True).strip()
+        return subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)}, text=True
+        ).strip()
 
     assert (imported(), imported()) == ("['torch']", "[]")
     next(tmp_path.glob("vgsd/*.onnx")).write_bytes(b"rubbish")
@@ -140,7 +153,9 @@ def test_shipped_weights_fit_their_budget():
     assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 20e6
 
 
-@pytest.mark.parametrize(("model", "least_iou", "most_false"), [("accurate", 0.72, 0.01), ("fast", 0.6, 0.02)])
+@pytest.mark.parametrize(
+    ("model", "least_iou", "most_false"), [("accurate", 0.72, 0.01), ("fast", 0.6, 0.02)]
+)
 def test_shipped_models_find_real_glass(shared, model, least_iou, most_false):
     detector = Detector(model)
     assert score_videos(detector, find_videos(shared / "data/glass/val"))["iou"] >= least_iou

@@ -43,16 +43,24 @@ def info(binning=0, roi=(0, 0, 0, 0), focal=500.0):
 def test_binning_and_roi_keep_the_rays():
     full, part = Camera.from_info(info()), Camera.from_info(info(2, (100, 40, 400, 300)))
     assert (part.width, part.height) == (200, 150)
-    np.testing.assert_allclose(part.rays(np.array([[10, 20]])), full.rays(np.array([[120.5, 80.5]])), atol=1e-6)
+    np.testing.assert_allclose(
+        part.rays(np.array([[10, 20]])), full.rays(np.array([[120.5, 80.5]])), atol=1e-6
+    )
 
 
 def test_rectified_images_use_the_projection_matrix():
-    np.testing.assert_allclose(Camera.from_info(info(), rectified=True).project(np.array([[1.0, 0, 1]])), [[760, 230]])
+    np.testing.assert_allclose(
+        Camera.from_info(info(), rectified=True).project(np.array([[1.0, 0, 1]])), [[760, 230]]
+    )
 
 
 def test_missing_uncalibrated_and_mismatched_calibration():
     calibration = Calibration("camera_info")
-    for given_info, cause in ((None, "camera_info"), (info(focal=0), "not calibrated"), (info(), "640 x 480")):
+    for given_info, cause in (
+        (None, "camera_info"),
+        (info(focal=0), "not calibrated"),
+        (info(), "640 x 480"),
+    ):
         calibration.info = given_info
         with pytest.raises(InputError, match=cause):
             calibration.camera(1280, 720)

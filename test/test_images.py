@@ -17,18 +17,36 @@ RGB = np.full((6, 8, 3), COLOUR, np.uint8)
 
 
 def raw(pixels, encoding, padding=0, big=False, **changes):
-    rows = np.ascontiguousarray(pixels.astype(pixels.dtype.newbyteorder(">" if big else "<"))).view(np.uint8).reshape(len(pixels), -1)
+    rows = (
+        np.ascontiguousarray(pixels.astype(pixels.dtype.newbyteorder(">" if big else "<")))
+        .view(np.uint8)
+        .reshape(len(pixels), -1)
+    )
     data = np.pad(rows, ((0, 0), (0, padding)), constant_values=7)
-    fields = {"height": 6, "width": 8, "encoding": encoding, "is_bigendian": big, "step": data.shape[1], "data": data.tobytes()}
+    fields = {
+        "height": 6,
+        "width": 8,
+        "encoding": encoding,
+        "is_bigendian": big,
+        "step": data.shape[1],
+        "data": data.tobytes(),
+    }
     return SimpleNamespace(**fields | changes)
 
 
 def in_encoding(encoding):
     red, green, blue = COLOUR
     y, u, v = 130, 81, 169
-    tiles = {"rgb": [[COLOUR]], "bgr": [[COLOUR[::-1]]], "rgba": [[(*COLOUR, 9)]], "bgra": [[(blue, green, red, 9)]]}
+    tiles = {
+        "rgb": [[COLOUR]],
+        "bgr": [[COLOUR[::-1]]],
+        "rgba": [[(*COLOUR, 9)]],
+        "bgra": [[(blue, green, red, 9)]],
+    }
     if encoding.startswith("bayer"):
-        return np.tile(np.reshape([{"r": red, "g": green, "b": blue}[c] for c in encoding[6:10]], (2, 2)), (3, 4))
+        return np.tile(
+            np.reshape([{"r": red, "g": green, "b": blue}[c] for c in encoding[6:10]], (2, 2)), (3, 4)
+        )
     if encoding.startswith("nv"):
         return np.vstack([np.full((6, 8), y), np.tile([u, v] if encoding == "nv12" else [v, u], (3, 4))])
     if encoding in ("yuv422", "uyvy", "yuv422_yuy2", "yuyv"):
@@ -36,7 +54,9 @@ def in_encoding(encoding):
     return np.tile(tiles[encoding.rstrip("816")], (6, 8, 1))
 
 
-@pytest.mark.parametrize("encoding", [name for name in ENCODINGS if "mono" not in name and not name[0].isdigit()])
+@pytest.mark.parametrize(
+    "encoding", [name for name in ENCODINGS if "mono" not in name and not name[0].isdigit()]
+)
 @pytest.mark.parametrize(("padding", "big"), [(0, False), (5, True)])
 def test_every_colour_encoding(encoding, padding, big):
     pixels = in_encoding(encoding)
@@ -58,7 +78,9 @@ def test_compressed_formats(form):
 def test_compressed_depth():
     def message(encoding, values, *quantisation):
         png = encode_image(np.array([values], np.uint16), ".png")
-        return SimpleNamespace(format=f"{encoding}; compressedDepth", data=struct.pack("<iff", 0, *quantisation) + png)
+        return SimpleNamespace(
+            format=f"{encoding}; compressedDepth", data=struct.pack("<iff", 0, *quantisation) + png
+        )
 
     assert decode_depth(message("16UC1", [0, 1500], 0, 0)).tolist() == [[0, 1500]]
     np.testing.assert_allclose(decode_depth(message("32FC1", [0, 4041], 10100, -1009)), [[0, 2]])
@@ -74,7 +96,13 @@ def test_bad_images_name_their_cause(changes, cause):
         decode_rgb(SimpleNamespace(**vars(raw(RGB, "rgb8")) | changes))
 
 
-@given(st.sampled_from(list(ENCODINGS)), st.integers(0, 9), st.integers(0, 9), st.integers(0, 80), st.binary(max_size=700))
+@given(
+    st.sampled_from(list(ENCODINGS)),
+    st.integers(0, 9),
+    st.integers(0, 9),
+    st.integers(0, 80),
+    st.binary(max_size=700),
+)
 def test_any_message_gives_an_image_or_a_clear_error(encoding, width, height, step, data):
     try:
         rgb = decode_rgb(raw(RGB, encoding, width=width, height=height, step=step, data=data))
@@ -98,8 +126,18 @@ def test_photos_as_people_save_them(tmp_path):
 
 def test_masks_as_people_save_them(tmp_path):
     ones = np.array([[0, 1, 1]], np.uint8)
-    images = [Image.fromarray(ones), Image.fromarray(ones * 255), Image.fromarray(ones > 0), Image.fromarray(ones * 255).convert("RGB")]
-    for palette in ([0, 0, 0, 128, 0, 0], [0, 0, 0, 255, 255, 255], [0, 0, 0, 1, 1, 1], [0, 0, 0, 20, 90, 60]):
+    images = [
+        Image.fromarray(ones),
+        Image.fromarray(ones * 255),
+        Image.fromarray(ones > 0),
+        Image.fromarray(ones * 255).convert("RGB"),
+    ]
+    for palette in (
+        [0, 0, 0, 128, 0, 0],
+        [0, 0, 0, 255, 255, 255],
+        [0, 0, 0, 1, 1, 1],
+        [0, 0, 0, 20, 90, 60],
+    ):
         images.append(Image.fromarray(ones).convert("P"))
         images[-1].putpalette(palette)
     for image in images:

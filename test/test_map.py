@@ -59,7 +59,10 @@ def test_furniture_in_front_makes_no_phantom():
 
 
 def test_an_open_doorway_stays_passable():
-    robot, sides = Robot(), [Pane(3.5, -2, -0.45), Pane(3.5, 0.45, 2), Pane(3.5, -0.45, 0.45, bottom=2.1, top=3)]
+    robot, sides = (
+        Robot(),
+        [Pane(3.5, -2, -0.45), Pane(3.5, 0.45, 2), Pane(3.5, -0.45, 0.45, bottom=2.1, top=3)],
+    )
     robot.drive(sides, 0, 3)
     assert robot.coverage(Pane(3.5, 0.5, 1.5)) == 1
     assert passable(np.array([3.5, -0.45]), np.array([3.5, 0.45]), robot.marks)
@@ -119,7 +122,10 @@ def test_driving_through_retracts(robot):
 
 def test_range_readings_place_a_raised_pane_at_once_and_those_behind_it_are_ignored():
     robot, pane = Robot(), Pane(2.5, bottom=0.25)
-    plate, behind = np.linspace((2.5, -1.3, 0.15), (2.5, 1.3, 0.15), 150), np.linspace((4, -1.4, 0.8), (4, 1.4, 0.8), 150)
+    plate, behind = (
+        np.linspace((2.5, -1.3, 0.15), (2.5, 1.3, 0.15), 150),
+        np.linspace((4, -1.4, 0.8), (4, 1.4, 0.8), 150),
+    )
     robot.stay([pane], 3, points=np.vstack([plate, behind]))
     assert robot.coverage(pane) == 1 and robot.strays(pane.x) == 0
 
@@ -178,7 +184,11 @@ def test_a_saved_map_loads_once_its_frame_is_known_and_survives_a_failed_save(ro
 
 
 def test_grids_of_other_geometry_and_segments(robot):
-    for geometry in (Geometry(0.05, 200, 200, -5, -5), Geometry(0.02, 600, 600, 0, -7, 0.7), Geometry(0.2, 50, 50, -5, -5)):
+    for geometry in (
+        Geometry(0.05, 200, 200, -5, -5),
+        Geometry(0.02, 600, 600, 0, -7, 0.7),
+        Geometry(0.2, 50, 50, -5, -5),
+    ):
         grid = occupancy(geometry, robot.marks, 0.05)
         assert set(np.unique(grid)) == {-1, OCCUPIED}
         assert distance_to(geometry.centres(grid == OCCUPIED), robot.marks).max() <= geometry.resolution

@@ -35,7 +35,9 @@ def test_released_checkpoint_matches_the_authors(released, shared, size):
 
 def test_released_checkpoint_streams(released, shots):
     rgb = shots[0][0].rgb
-    exported, plain = (Detector(released, device="cpu", runtime=r, precision="float32") for r in ("onnx", "torch"))
+    exported, plain = (
+        Detector(released, device="cpu", runtime=r, precision="float32") for r in ("onnx", "torch")
+    )
     np.testing.assert_allclose(exported.push(rgb).probability, plain.push(rgb).probability, atol=1e-4)
 
 
@@ -60,7 +62,10 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
 
 @given(st.integers(1, 30), st.integers(1, 30))
 def test_regions_split_and_join_losslessly(height, width):
-    x, regions = torch.arange(2 * 3.0 * height * width).reshape(2, 3, height, width), Regions(height, width, 7)
+    x, regions = (
+        torch.arange(2 * 3.0 * height * width).reshape(2, 3, height, width),
+        Regions(height, width, 7),
+    )
     assert torch.equal(regions.join(regions.split(x)), x)
 
 
@@ -99,7 +104,14 @@ def test_every_ablation_learns(name):
     network = VgsdNet(TINY.updated(**ABLATIONS[name][0]))
     glass = (torch.rand(4, 1, 64, 64) > 0.5).float()
     scale = LossWeights(**ABLATIONS[name][1])
-    terms = loss_terms(network(torch.randn(2, 2, 3, 64, 64)), glass, torch.ones_like(glass), torch.rand(4, 3, 64, 64), torch.ones(4), scale)
+    terms = loss_terms(
+        network(torch.randn(2, 2, 3, 64, 64)),
+        glass,
+        torch.ones_like(glass),
+        torch.rand(4, 3, 64, 64),
+        torch.ones(4),
+        scale,
+    )
     sum(terms.values()).backward()
     assert next(network.encoder.parameters()).grad.abs().sum() > 0
 
@@ -132,7 +144,9 @@ def test_reflection_terms_and_unsure_pixels():
     prediction = Prediction(torch.zeros(1, 1, 8, 8), torch.full((1, 3, 8, 8), 0.5), None)
 
     def terms(has_target):
-        return loss_terms(prediction, glass, sure, torch.ones(1, 3, 8, 8), torch.tensor([has_target]), LossWeights())
+        return loss_terms(
+            prediction, glass, sure, torch.ones(1, 3, 8, 8), torch.tensor([has_target]), LossWeights()
+        )
 
     assert terms(True)["reflection"] == pytest.approx(0.25 * 6 / 8)
     assert terms(False)["reflection"] == 0

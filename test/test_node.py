@@ -22,9 +22,9 @@ from std_srvs.srv import Trigger
 
 from vgsd_core import Detector
 from vgsd_core.bags.reader import decode, open_bag
-from vgsd_core.glassware import GlasswareDetector
 from vgsd_core.cli.main import main
 from vgsd_core.evaluation.map_scores import distance_to
+from vgsd_core.glassware import GlasswareDetector
 from vgsd_core.images import decode_rgb
 from vgsd_core.inference.model_file import save_network
 from vgsd_core.mapping.grids import read_plan
@@ -62,7 +62,9 @@ def diagnosis(node, text):
 def drive_through(node, drive, shots, topics=CAMERA_ONLY):
     node.publish(*mountings(drive.rig))
     for shot, odometry in shots:
-        node.answer("glass/points", partial(send_frame, node, publications(shot, odometry, drive.rig), topics))
+        node.answer(
+            "glass/points", partial(send_frame, node, publications(shot, odometry, drive.rig), topics)
+        )
 
 
 def set_parameter(node, name, value):
@@ -98,7 +100,11 @@ def test_default_node_follows_real_glass(shared):
 
 def test_images_flow_without_calibration_and_the_grid_says_why_it_waits(node, rgb):
     mask = mask_for(node, image(rgb, 5.25))
-    assert (mask.encoding, mask.header.frame_id, mask.header.stamp.nanosec) == ("mono8", CAMERA_FRAME, 250_000_000)
+    assert (mask.encoding, mask.header.frame_id, mask.header.stamp.nanosec) == (
+        "mono8",
+        CAMERA_FRAME,
+        250_000_000,
+    )
     assert set(np.unique(pixels(mask))) == {0, 255}
     node.wait(lambda: all(node.received[topic] for topic in IMAGE_TOPICS))
     assert all(decode_rgb(node.received[topic][-1]).shape == rgb.shape for topic in IMAGE_TOPICS)
@@ -124,9 +130,19 @@ def test_a_bad_frame_is_named_and_gives_no_mask(node, rgb, changes, cause):
 
 def test_odd_stamps_and_sizes(node, rgb):
     zero = {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": CAMERA_FRAME}
-    for fields in (image(rgb, header=zero), image(rgb, 9), image(rgb, 9), image(rgb, 3), image(rgb[:231, :77], 3.1)):
+    for fields in (
+        image(rgb, header=zero),
+        image(rgb, 9),
+        image(rgb, 9),
+        image(rgb, 3),
+        image(rgb[:231, :77], 3.1),
+    ):
         mask = mask_for(node, fields)
-        assert (mask.width, mask.height, mask.header.stamp.sec) == (fields["width"], fields["height"], fields["header"]["stamp"]["sec"])
+        assert (mask.width, mask.height, mask.header.stamp.sec) == (
+            fields["width"],
+            fields["height"],
+            fields["header"]["stamp"]["sec"],
+        )
 
 
 def test_a_camera_that_stops_and_returns(node, rgb):
@@ -137,7 +153,9 @@ def test_a_camera_that_stops_and_returns(node, rgb):
 
 def test_parameters_are_described_checked_and_live(node, rgb):
     described = node.call("vgsd/describe_parameters", DescribeParameters, names=list(Settings.model_fields))
-    assert len(described.descriptors) == len(Settings.model_fields) and all(d.description for d in described.descriptors)
+    assert len(described.descriptors) == len(Settings.model_fields) and all(
+        d.description for d in described.descriptors
+    )
     assert "less than 1" in set_parameter(node, "threshold", 7.0).reason
     assert "unconfigured" in set_parameter(node, "model", "accurate").reason
     usual = pixels(mask_for(node, image(rgb, 100))).mean()
@@ -146,7 +164,12 @@ def test_parameters_are_described_checked_and_live(node, rgb):
 
 
 def test_lifecycle_cycles(node, rgb):
-    steps = [Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_CLEANUP, Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE]
+    steps = [
+        Transition.TRANSITION_DEACTIVATE,
+        Transition.TRANSITION_CLEANUP,
+        Transition.TRANSITION_CONFIGURE,
+        Transition.TRANSITION_ACTIVATE,
+    ]
     for _ in range(3):
         for step in steps:
             assert node.call("vgsd/change_state", ChangeState, transition=Transition(id=step)).success
@@ -182,7 +205,22 @@ def test_live_node_and_replay_agree(drive, shots, drive_bag, tmp_path):
         assert len(after("clear_map")) == 0
         np.testing.assert_allclose(after("load_map"), marks)
 
-    assert main(["replay", str(drive_bag), "--out", str(tmp_path), "--model", "fast", "--device", "cpu", "--write-bag"]) == 0
+    assert (
+        main(
+            [
+                "replay",
+                str(drive_bag),
+                "--out",
+                str(tmp_path),
+                "--model",
+                "fast",
+                "--device",
+                "cpu",
+                "--write-bag",
+            ]
+        )
+        == 0
+    )
     replayed = read_plan(tmp_path / "glass_map.yaml")[0]
     assert len(marks) == len(replayed) > 10 and distance_to(marks, replayed).max() < 1e-4
     with open_bag(tmp_path / "topics") as bag:
@@ -194,7 +232,11 @@ def test_clouds_stop_when_blind_and_the_grid_takes_the_maps_geometry(drive, shot
     with Harness(FAST | {"transform_timeout": 0.5, "frame_timeout": 30}) as node:
         node.listen("glass/mask", "glass/points", "glass/grid", "/diagnostics")
         drive_through(node, drive, shots[:12])
-        known, clouds, (shot, odometry) = node.received["glass/points"][-1].width, node.received["glass/points"], shots[12]
+        known, clouds, (shot, odometry) = (
+            node.received["glass/points"][-1].width,
+            node.received["glass/points"],
+            shots[12],
+        )
         tf, info, *_, picture = publications(shot, odometry, drive.rig)
 
         def silent(cause, *messages):
@@ -214,7 +256,12 @@ def test_clouds_stop_when_blind_and_the_grid_takes_the_maps_geometry(drive, shot
         node.answer("glass/mask", partial(node.publish, *picture))
         assert node.answer("glass/points", partial(node.publish, *tf)).width > 0.8 * known > 0
 
-        geometry = {"resolution": 0.1, "width": 300, "height": 200, "origin": {"position": {"x": -2.0, "y": -3.0}}}
+        geometry = {
+            "resolution": 0.1,
+            "width": 300,
+            "height": 200,
+            "origin": {"position": {"x": -2.0, "y": -3.0}},
+        }
         world = {"header": header(0, "odom"), "info": geometry, "data": np.zeros(60_000, np.int8)}
         node.publish("map", "nav_msgs/OccupancyGrid", world)
         node.wait(lambda: node.received["glass/grid"][-1].info.width == 300)
@@ -225,7 +272,12 @@ def test_a_fixed_mounting_needs_no_transforms(drive, shots):
     with Harness(FAST | {"camera_height": 0.8, "camera_pitch": 0.15}) as node:
         node.listen("glass/points", "glass/grid")
         for shot, odometry in shots:
-            node.answer("glass/points", partial(send_frame, node, publications(shot, odometry, drive.rig), ("/camera_info", "/image")))
+            node.answer(
+                "glass/points",
+                partial(
+                    send_frame, node, publications(shot, odometry, drive.rig), ("/camera_info", "/image")
+                ),
+            )
         grids = node.received["glass/grid"]
         assert grids[-1].header.frame_id == "base_link" and max(len(grid_marks(grid)) for grid in grids) > 5
 
@@ -237,7 +289,11 @@ def test_best_effort_and_compressed_cameras_share_a_model(shots):
         diagnosis(node, "nothing publishes")
         node.connect("front/image", IMAGE, reliable=False)
         diagnosis(node, "fastdds_large_images.xml")
-        packed = {"header": header(1.1, "rear"), "format": "png", "data": np.frombuffer(encode_image(rear, ".png"), np.uint8)}
+        packed = {
+            "header": header(1.1, "rear"),
+            "format": "png",
+            "data": np.frombuffer(encode_image(rear, ".png"), np.uint8),
+        }
         node.publish("rear/image/compressed", COMPRESSED, packed | {"data": packed["data"][:99]})
         node.wait(lambda: "corrupt" in node.log)
         masks = [
@@ -250,7 +306,9 @@ def test_best_effort_and_compressed_cameras_share_a_model(shots):
 
 def test_the_dds_profile_carries_large_best_effort_images(request):
     script = request.config.rootpath / "benchmarks/node.py"
-    printed = subprocess.check_output([sys.executable, script, "--best-effort", "--profile", "--frames", "10", "--rate", "4"], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, script, "--best-effort", "--profile", "--frames", "10", "--rate", "4"], text=True
+    )
     assert all(json.loads(line)["masks"] >= 8 for line in printed.splitlines())
 
 
@@ -270,13 +328,21 @@ def test_nan_from_the_network_gives_no_mask(tiny_network, tmp_path, rgb):
      ({"device": "cuda:63"}, "GPUs are usable"), ({"model": "accurate"}, "cannot download")],
 )  # fmt: skip
 def test_a_node_that_cannot_work_stops_with_one_line(parameters, cause, tmp_path):
-    offline = {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    offline = {
+        "HF_HOME": str(tmp_path),
+        "HF_HUB_CACHE": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path),
+        "HF_HUB_OFFLINE": "1",
+    }
     with Harness(parameters, environment=offline) as node:
         assert node.process.wait(120) == 1
         assert cause in node.log and len(node.log.splitlines()) == 1
 
 
-@pytest.mark.parametrize(("number", "delay"), [(signal.SIGINT, 0), (signal.SIGTERM, 0.5), (signal.SIGINT, None), (signal.SIGTERM, None)])
+@pytest.mark.parametrize(
+    ("number", "delay"),
+    [(signal.SIGINT, 0), (signal.SIGTERM, 0.5), (signal.SIGINT, None), (signal.SIGTERM, None)],
+)
 def test_signals_end_it_with_status_zero(number, delay, rgb):
     with Harness(FAST) as node:
         if delay is None:
@@ -295,7 +361,9 @@ def test_the_glassware_node(rgb):
         node.wait(lambda: node.received["glassware/overlay"])
     best, box = GlasswareDetector().detect(rgb, -9)[0], found.detections[0]
     assert found.header.frame_id == CAMERA_FRAME and box.results[0].hypothesis.class_id == "drinking_glass"
-    assert (box.bbox.center.position.x, box.bbox.size_y) == pytest.approx((best.x + best.width / 2, best.height))
+    assert (box.bbox.center.position.x, box.bbox.size_y) == pytest.approx(
+        (best.x + best.width / 2, best.height)
+    )
 
 
 @pytest.mark.parametrize("library", ["cv_bridge", "sensor_msgs_py"])
@@ -317,6 +385,11 @@ def test_standard_libraries_read_our_topics(library, drive, shots, request):
 
 
 def test_the_demo(tmp_path):
-    subprocess.run([sys.executable, "-m", "vgsd_ros.demo", "--out", tmp_path, "--model", "fast", "--frames", "14"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "vgsd_ros.demo", "--out", tmp_path, "--model", "fast", "--frames", "14"],
+        check=True,
+    )
     picture = read_photo(tmp_path / "demo.png")
-    assert (picture[:, 640:] == (220, 30, 50)).all(2).any() and (tmp_path / "demo.mp4").stat().st_size > 10_000
+    assert (picture[:, 640:] == (220, 30, 50)).all(2).any() and (
+        tmp_path / "demo.mp4"
+    ).stat().st_size > 10_000

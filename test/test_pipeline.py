@@ -74,7 +74,9 @@ def test_the_model_sees_a_rolled_camera_upright(shots, turns):
     rgb = shots[0][0].rgb
     rolled = Pipeline(Settings(model="fast", camera_height=1, camera_roll=float(np.angle(1j**turns))))
     (found,) = rolled.detect("", [Frame(np.ascontiguousarray(np.rot90(rgb, turns)), 1, "camera")])
-    np.testing.assert_allclose(np.rot90(found.probability, -turns), Detector("fast").push(rgb).probability, atol=1e-3)
+    np.testing.assert_allclose(
+        np.rot90(found.probability, -turns), Detector("fast").push(rgb).probability, atol=1e-3
+    )
 
 
 def test_no_open_floor_is_marked_on_a_real_walk(shared):
@@ -83,7 +85,9 @@ def test_no_open_floor_is_marked_on_a_real_walk(shared):
     camera, detector = Camera(540, 360, fx, fy, cx, cy), Detector()
     z_up = pose((0, 0, 1.53), np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]))
     mappers, solid, marks = {"camera": Mapper(Settings()), "depth": Mapper(Settings())}, [], []
-    files = zip(list_photos(walk / "images"), list_photos(walk / "depth"), np.loadtxt(walk / "poses.txt"), strict=True)
+    files = zip(
+        list_photos(walk / "images"), list_photos(walk / "depth"), np.loadtxt(walk / "poses.txt"), strict=True
+    )
     for number, (photo, depth, values) in enumerate(files):
         optical, rgb = z_up @ values.reshape(4, 4), read_photo(photo)
         points = apply(optical, depth_points(cv2.imread(str(depth), cv2.IMREAD_UNCHANGED), camera))
@@ -91,7 +95,15 @@ def test_no_open_floor_is_marked_on_a_real_walk(shared):
         evidence = detector.push(rgb, number / 5).evidence
         for name, mapper in mappers.items():
             placement = Placement(optical, optical[:2, 3])
-            mapper.update("", number / 5, camera, placement, evidence, rgb=rgb, range_points=points if name == "depth" else None)
+            mapper.update(
+                "",
+                number / 5,
+                camera,
+                placement,
+                evidence,
+                rgb=rgb,
+                range_points=points if name == "depth" else None,
+            )
             marks.append(mapper.points)
     assert (distance_to(np.concatenate(solid), np.concatenate(marks)) <= 0.25).all()
 
@@ -104,7 +116,9 @@ def test_the_shipped_parameter_file_holds_every_default(request):
 
 def test_parameter_files_of_whole_robots(tmp_path):
     path = tmp_path / "robot.yaml"
-    path.write_text("amcl: {ros__parameters: {threshold: 9}}\nbot: {vgsd: {ros__parameters: {threshold: 0.4, wheels: 2}}}")
+    path.write_text(
+        "amcl: {ros__parameters: {threshold: 9}}\nbot: {vgsd: {ros__parameters: {threshold: 0.4, wheels: 2}}}"
+    )
     assert read_parameter_file(path) == ({"threshold": 0.4}, ["wheels"])
     path.write_text("/**: {ros__parameters: {camera_hieght: 1}}")
     with pytest.raises(InputError, match="did you mean 'camera_height'"):

@@ -98,7 +98,9 @@ def decode_rgb(message: Any) -> Array:
     try:
         return to_eight_bits(pixels) if code is None else cv2.cvtColor(to_eight_bits(pixels), code)
     except cv2.error as error:
-        raise InputError(f"a {encoding} image cannot be {pixels.shape[1]} wide and {pixels.shape[0]} high") from error
+        raise InputError(
+            f"a {encoding} image cannot be {pixels.shape[1]} wide and {pixels.shape[0]} high"
+        ) from error
 
 
 def decode_labels(message: Any) -> Array:

@@ -87,7 +87,9 @@ class Pipeline:
         self.transforms = self.placer.transforms
         own = settings.model_dump(include=set(DetectorSettings.model_fields))
         self.detector = Detector(**own) if with_model else None
-        self.cameras = {name: CameraState(settings, self.detector and self.detector.fork()) for name in cameras}
+        self.cameras = {
+            name: CameraState(settings, self.detector and self.detector.fork()) for name in cameras
+        }
         self.unmapped: Counter[str] = Counter()
         """Frames that gave a mask but no evidence, by the kind of cause."""
 
@@ -158,7 +160,9 @@ class Pipeline:
         for kind, readings in (("depth", state.depth), ("scan", self.scans)):
             if (message := readings.nearest(frame.stamp)) is not None:
                 try:
-                    pose = self.placer.sensor_pose(frame_of(message), stamp_of(message), frame.frame_id, placement)
+                    pose = self.placer.sensor_pose(
+                        frame_of(message), stamp_of(message), frame.frame_id, placement
+                    )
                     clouds.append(apply(pose, readings.points(message)))
                 except (InputError, TransformError) as error:
                     state.range_problem = f"{kind} is not used: {error}"

@@ -22,18 +22,24 @@ class CameraSettings(Config):
     """What every node that reads cameras has."""
 
     autostart: bool = Field(True, description="Configure and activate on start, with no lifecycle manager")
-    cameras: list[str] = Field([], description="Names that prefix each camera's topics; none means one, unprefixed")
+    cameras: list[str] = Field(
+        [], description="Names that prefix each camera's topics; none means one, unprefixed"
+    )
     image_transport: Literal["auto", "raw", "compressed"] = Field(
         "auto", description="auto takes raw images, or image/compressed when only that is published"
     )
-    frame_timeout: float = Field(3.0, gt=0, description="Seconds without a usable frame after which a camera counts as blind")
+    frame_timeout: float = Field(
+        3.0, gt=0, description="Seconds without a usable frame after which a camera counts as blind"
+    )
 
     @field_validator("cameras", mode="before")
     @classmethod
     def _check_cameras(cls, names: Any) -> Any:
         # A parameter file cannot hold an empty list, so [""] stands for one.
         names = [name for name in ([names] if isinstance(names, str) else names) if name != ""]
-        valid = all(isinstance(n, str) and re.fullmatch(r"/?[A-Za-z]\w*(/[A-Za-z]\w*)*", n, re.ASCII) for n in names)
+        valid = all(
+            isinstance(n, str) and re.fullmatch(r"/?[A-Za-z]\w*(/[A-Za-z]\w*)*", n, re.ASCII) for n in names
+        )
         if not valid or len(set(names)) < len(names):
             raise ValueError("camera names must be distinct, and valid in a topic name")
         return names
@@ -49,7 +55,9 @@ class CameraSettings(Config):
 
 
 class Settings(MapSettings, DetectorSettings, CameraSettings):
-    map_file: str = Field("~/.ros/glass_map.safetensors", description="File of the save_map and load_map services")
+    map_file: str = Field(
+        "~/.ros/glass_map.safetensors", description="File of the save_map and load_map services"
+    )
     load_map_on_start: bool = Field(False, description="Load map_file when the node is configured")
 
 
@@ -69,4 +77,6 @@ def read_parameter_file(path: Path) -> tuple[dict[str, Any], list[str]]:
 def _sections(content: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, Mapping[str, Any]]]:
     for name, value in content.items():
         if isinstance(value, dict):
-            yield from [(prefix, value)] if name == "ros__parameters" else _sections(value, f"{prefix}/{name}")
+            yield from (
+                [(prefix, value)] if name == "ros__parameters" else _sections(value, f"{prefix}/{name}")
+            )

@@ -46,12 +46,21 @@ def image_fields(header: Fields, image: Array) -> Fields:
     encoding = "16UC1" if image.itemsize == 2 else "rgb8" if image.ndim == 3 else "mono8"
     data = np.ascontiguousarray(image).view(np.uint8).ravel()
     height, width = image.shape[:2]
-    return {"header": header, "height": height, "width": width, "encoding": encoding, "step": len(data) // height, "data": data}
+    return {
+        "header": header,
+        "height": height,
+        "width": width,
+        "encoding": encoding,
+        "step": len(data) // height,
+        "data": data,
+    }
 
 
 def cloud_fields(header: Fields, xy: Array, heights: Array) -> Fields:
     points = np.column_stack([np.repeat(xy, len(heights), 0), np.tile(heights, len(xy))]).astype("<f4")
-    fields = [{"name": name, "offset": 4 * i, "datatype": FLOAT32, "count": 1} for i, name in enumerate("xyz")]
+    fields = [
+        {"name": name, "offset": 4 * i, "datatype": FLOAT32, "count": 1} for i, name in enumerate("xyz")
+    ]
     return {
         "header": header, "height": 1, "width": len(points), "fields": fields, "point_step": 12,
         "row_step": 12 * len(points), "is_dense": True, "data": points.view(np.uint8).ravel(),
@@ -86,7 +95,9 @@ class MapMessages:
         if self._sent.get(topic) == state:
             return None
         self._sent[topic] = state
-        return self._grid(header, geometry, floor_z) if topic == "glass/grid" else self._markers(header, floor_z)
+        return (
+            self._grid(header, geometry, floor_z) if topic == "glass/grid" else self._markers(header, floor_z)
+        )
 
     def _grid(self, header: Fields, geometry: Geometry, floor_z: float) -> Fields:
         glass_map = self._mapper.map

@@ -37,7 +37,9 @@ class VideoWriter:
         self._container = av.open(str(path), "w", options={"movflags": "faststart"})
         limit = str(round(bits_per_frame * rate))
         options = {"preset": "ultrafast", "crf": "26", "maxrate": limit, "bufsize": limit, "threads": "1"}
-        self._stream = self._container.add_stream("libx264", Fraction(rate).limit_denominator(100), options=options)
+        self._stream = self._container.add_stream(
+            "libx264", Fraction(rate).limit_denominator(100), options=options
+        )
         self._width, self._size = width, (0, 0)
 
     def write(self, rgb: Array) -> None:

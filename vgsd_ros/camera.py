@@ -60,7 +60,9 @@ class CameraInput:
         now, (then, before) = time.monotonic(), self._counted
         if now - then >= RATE_SECONDS:
             self._counted = (now, self.counts.copy())
-            self.rates = {name: (count - before[name]) / (now - then) for name, count in self._counted[1].items()}
+            self.rates = {
+                name: (count - before[name]) / (now - then) for name, count in self._counted[1].items()
+            }
 
     def blindness(self, timeout: float) -> str:
         """Why this camera gives nothing now; empty if it works."""

@@ -126,7 +126,11 @@ class CameraNode(LifecycleNode, Generic[SettingsT]):
 
     def _change_parameters(self, changes: dict[str, Any]) -> None:
         changed = self.settings.updated(**changes)
-        fixed = [n for n in changes if n not in self.live_parameters and getattr(changed, n) != getattr(self.settings, n)]
+        fixed = [
+            n
+            for n in changes
+            if n not in self.live_parameters and getattr(changed, n) != getattr(self.settings, n)
+        ]
         if self.configured and fixed:
             raise InputError(f"{fixed[0]} can only change while the node is unconfigured")
         self.settings = changed
@@ -163,7 +167,9 @@ class CameraNode(LifecycleNode, Generic[SettingsT]):
     def _diagnose(self) -> None:
         report = DiagnosticArray(status=[self._status(camera) for camera in self.inputs])
         if not self.inputs:
-            report.status = [DiagnosticStatus(level=DiagnosticStatus.WARN, name=self.get_name(), message="not active")]
+            report.status = [
+                DiagnosticStatus(level=DiagnosticStatus.WARN, name=self.get_name(), message="not active")
+            ]
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
 
@@ -178,11 +184,18 @@ class CameraNode(LifecycleNode, Generic[SettingsT]):
             "input rate (Hz)": f"{camera.rates['received']:.1f}",
             "output rate (Hz)": f"{camera.rates['processed']:.1f}",
             "latency (ms)": f"{1000 * camera.latency:.1f}",
-            **{f"frames {name}": str(camera.counts[name]) for name in ("received", "processed", "dropped", "rejected")},
+            **{
+                f"frames {name}": str(camera.counts[name])
+                for name in ("received", "processed", "dropped", "rejected")
+            },
             **values,
         }
         return DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if blind else DiagnosticStatus.WARN if problem else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR
+            if blind
+            else DiagnosticStatus.WARN
+            if problem
+            else DiagnosticStatus.OK,
             name=f"{self.get_name()}: {camera.name or 'camera'}",
             hardware_id=camera.subscription.topic,
             message=problem or "working",
@@ -192,7 +205,9 @@ class CameraNode(LifecycleNode, Generic[SettingsT]):
     def _say(self, camera: CameraInput, problem: str) -> None:
         """Log each kind of problem at once, and then only now and again."""
         now, kind = time.monotonic(), camera.name + "".join(filter(str.isalpha, problem))[:60]
-        self._said = {said: when for said, when in self._said.copy().items() if now - when < REPEAT_LOG_SECONDS}
+        self._said = {
+            said: when for said, when in self._said.copy().items() if now - when < REPEAT_LOG_SECONDS
+        }
         if kind not in self._said:
             self._said[kind] = now
             self.get_logger().warning(f"{camera.name}: {problem}" if camera.name else problem)

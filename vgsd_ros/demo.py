@@ -29,7 +29,9 @@ SEED, FRAMES, SIZE = 7, 60, (640, 480)
 CAMERA_ONLY = ("/tf", "/camera_info", "/image")
 
 
-def send_frame(harness: Harness, messages: Iterable[Publication], topics: Iterable[str] = CAMERA_ONLY) -> None:
+def send_frame(
+    harness: Harness, messages: Iterable[Publication], topics: Iterable[str] = CAMERA_ONLY
+) -> None:
     *before, image = (message for message in messages if message.topic in topics)
     for message in before:
         harness.publish(*message)
@@ -63,19 +65,29 @@ def main() -> None:
         harness.listen("glass/overlay", "glass/grid")
         harness.publish(*mountings(rig))
         for shot, odometry in tqdm(drive, "driving", total=arguments.frames, unit="frame"):
-            overlay = harness.answer("glass/overlay", partial(send_frame, harness, publications(shot, odometry, rig)))
+            overlay = harness.answer(
+                "glass/overlay", partial(send_frame, harness, publications(shot, odometry, rig))
+            )
             harness.spin(0.05)
             marks = grid_marks(grids[-1]) if (grids := harness.received["glass/grid"]) else marks
             path.append(odometry[:2, 3])
             picture = np.hstack([decode_rgb(overlay), draw_map(marks, np.array(path), *plan, side=SIZE[1])])
             for text, left in (("glass/overlay", 8), ("glass/grid in red, true glass in blue", SIZE[0] + 8)):
-                cv2.putText(picture, text, (left, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA)
+                cv2.putText(
+                    picture, text, (left, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
+                )
             video.write(picture)
             # The still is a view that is about half glass, once the map has grown.
-            best = max(best, (len(marks) * shot.mask.mean() * (1 - shot.mask.mean()) ** 2, picture), key=lambda b: b[0])
+            best = max(
+                best,
+                (len(marks) * shot.mask.mean() * (1 - shot.mask.mean()) ** 2, picture),
+                key=lambda b: b[0],
+            )
     video.close()
     write_image(arguments.out / "demo.png", best[1])
-    print(f"the node marked {len(marks)} cells of glass; see {arguments.out}/demo.png and {arguments.out}/demo.mp4")
+    print(
+        f"the node marked {len(marks)} cells of glass; see {arguments.out}/demo.png and {arguments.out}/demo.mp4"
+    )
 
 
 if __name__ == "__main__":

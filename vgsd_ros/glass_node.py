@@ -69,12 +69,28 @@ class GlassNode(CameraNode[Settings]):
         for camera in self.inputs:
             state, topic = pipeline.cameras[camera.name], partial(prefixed, camera.name)
             state.pending.clear()
-            self.keep_matched(MatchingSubscription(self, topic("camera_info"), CAMERA_INFO, partial(self._on_info, camera), latched=True))
+            self.keep_matched(
+                MatchingSubscription(
+                    self, topic("camera_info"), CAMERA_INFO, partial(self._on_info, camera), latched=True
+                )
+            )
             if self.settings.mapping:
-                self.keep_matched(MatchingSubscription(self, topic("depth_camera_info"), CAMERA_INFO, state.depth_calibration.add, latched=True))
-                self.keep_matched(MatchingSubscription(self, topic("depth"), DEPTH_TRANSPORTS, state.depth.add, depth=2))
+                self.keep_matched(
+                    MatchingSubscription(
+                        self,
+                        topic("depth_camera_info"),
+                        CAMERA_INFO,
+                        state.depth_calibration.add,
+                        latched=True,
+                    )
+                )
+                self.keep_matched(
+                    MatchingSubscription(self, topic("depth"), DEPTH_TRANSPORTS, state.depth.add, depth=2)
+                )
         transforms = "tf2_msgs/msg/TFMessage"
-        self.keep_matched(MatchingSubscription(self, "/tf", [("", transforms)], self._on_transforms, depth=100))
+        self.keep_matched(
+            MatchingSubscription(self, "/tf", [("", transforms)], self._on_transforms, depth=100)
+        )
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         subscriptions = [
             (message_class(transforms), "/tf_static", partial(pipeline.transforms.add_message, static=True), latched),
@@ -82,7 +98,11 @@ class GlassNode(CameraNode[Settings]):
         ]  # fmt: skip
         for arguments in subscriptions:
             self.while_active.callback(self.destroy_subscription, self.create_subscription(*arguments))
-        self.keep_matched(MatchingSubscription(self, "map", [("", "nav_msgs/msg/OccupancyGrid")], self._on_map, latched=True))
+        self.keep_matched(
+            MatchingSubscription(
+                self, "map", [("", "nav_msgs/msg/OccupancyGrid")], self._on_map, latched=True
+            )
+        )
 
     def _on_info(self, camera: CameraInput, message: Any) -> None:
         camera.counts["announced"] += 1
@@ -112,7 +132,9 @@ class GlassNode(CameraNode[Settings]):
             for name, frame in mapped:
                 self._mapped_at[name], self._header = now, frame.header
             # The clouds are Nav2's watchdog: one blind camera silences them.
-            if mapped and all(now - self._mapped_at.get(name, 0) < self.settings.frame_timeout for name in self.camera_names):
+            if mapped and all(
+                now - self._mapped_at.get(name, 0) < self.settings.frame_timeout for name in self.camera_names
+            ):
                 self._publish("glass/points")
                 self._publish("glass/cleared")
             if self._header is not None and now - self._latched_at > LATCHED_SECONDS:
@@ -142,7 +164,9 @@ class GlassNode(CameraNode[Settings]):
             return f"the loaded map is waiting for a transform to '{awaiting[0]}'", values
         return state.range_problem, values
 
-    def _serve(self, action: Callable[[], str], _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    def _serve(
+        self, action: Callable[[], str], _: Trigger.Request, response: Trigger.Response
+    ) -> Trigger.Response:
         try:
             with self._map_lock:
                 response.success, response.message = True, action()

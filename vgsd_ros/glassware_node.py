@@ -46,7 +46,9 @@ class GlasswareNode(CameraNode[GlasswareSettings]):
         if not detections.get_subscription_count() and not overlay.get_subscription_count():
             return
         boxes, header = self._detector.detect(frame.rgb, self.settings.threshold), header_fields(frame.header)
-        detections.publish(fill(Detection2DArray(), {"header": header, "detections": [_fields(header, b) for b in boxes]}))
+        detections.publish(
+            fill(Detection2DArray(), {"header": header, "detections": [_fields(header, b) for b in boxes]})
+        )
         if overlay.get_subscription_count():
             overlay.publish(fill(Image(), image_fields(header, draw_boxes(frame.rgb, boxes))))
 

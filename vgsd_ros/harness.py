@@ -54,12 +54,20 @@ class Harness:
         self._publishers: dict[str, Any] = {}
         self._subscriptions: list[Any] = []
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        command = [str(Path(sys.executable).with_name(executable)), "--ros-args", "-r", f"__ns:={self.namespace}", *arguments]
+        command = [
+            str(Path(sys.executable).with_name(executable)),
+            "--ros-args",
+            "-r",
+            f"__ns:={self.namespace}",
+            *arguments,
+        ]
         for topic in ABSOLUTE_TOPICS:
             command += ["-r", f"{topic}:={self.namespace}{topic}"]
         for name, value in (parameters or {}).items():
             command += ["-p", f"{name}:={json.dumps(value, default=str)}"]
-        self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, env=os.environ | (environment or {}))
+        self.process = subprocess.Popen(
+            command, stdout=self._log, stderr=self._log, env=os.environ | (environment or {})
+        )
 
     def __enter__(self) -> "Harness":
         return self
@@ -92,7 +100,11 @@ class Harness:
         for topic in topics:
             kind = next((kind for name, kind in KINDS.items() if topic.endswith(name)), RAW)
             qos = _qos(reliable=True, latched=topic in LATCHED)
-            self._subscriptions.append(self.node.create_subscription(message_class(kind), topic.lstrip("/"), partial(self._keep, topic), qos))
+            self._subscriptions.append(
+                self.node.create_subscription(
+                    message_class(kind), topic.lstrip("/"), partial(self._keep, topic), qos
+                )
+            )
         self.wait(lambda: all(s.get_publisher_count() for s in self._subscriptions), 300)
         self.spin(0.2)  # The node learns of the match a moment after we do.
 
@@ -103,7 +115,9 @@ class Harness:
         """A publisher, once the node reads it."""
         if topic not in self._publishers:
             qos = _qos(reliable, latched=topic in ("/tf_static", "map"))
-            publisher = self._publishers[topic] = self.node.create_publisher(message_class(kind), topic.lstrip("/"), qos)
+            publisher = self._publishers[topic] = self.node.create_publisher(
+                message_class(kind), topic.lstrip("/"), qos
+            )
             self.wait(publisher.get_subscription_count, 300)
             self.spin(0.1)
         return self._publishers[topic]

@@ -31,9 +31,16 @@ def node_actions(executable: str, name: str, topics: list[str], parameters: dict
         return [node]
 
     return [
-        DeclareLaunchArgument("params", default_value=shared_file("config", f"{name}.yaml"), description="Parameter file"),
-        DeclareLaunchArgument("namespace", default_value="", description="Namespace of the node and its topics"),
+        DeclareLaunchArgument(
+            "params", default_value=shared_file("config", f"{name}.yaml"), description="Parameter file"
+        ),
+        DeclareLaunchArgument(
+            "namespace", default_value="", description="Namespace of the node and its topics"
+        ),
         *(DeclareLaunchArgument(topic, default_value=topic, description="Input topic") for topic in topics),
-        *(DeclareLaunchArgument(key, default_value="", description="Overrides the parameter") for key in parameters),
+        *(
+            DeclareLaunchArgument(key, default_value="", description="Overrides the parameter")
+            for key in parameters
+        ),
         OpaqueFunction(function=start),
     ]

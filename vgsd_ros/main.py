@@ -46,7 +46,10 @@ def _serve(module: str, name: str, signalled: list[int]) -> None:
 
         node_class = getattr(importlib.import_module(module), name)
     except ImportError as error:
-        print(f"error: {error}; source your ROS 2 installation, or use the .venv of `make demo`", file=sys.stderr)
+        print(
+            f"error: {error}; source your ROS 2 installation, or use the .venv of `make demo`",
+            file=sys.stderr,
+        )
         return
     node = None
     try:

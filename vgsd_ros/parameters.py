@@ -21,7 +21,12 @@ def declare(node: Node, kind: type[SettingsT], on_change: Callable[[dict[str, An
         node.get_logger().warning(f"the parameter '{name}' is unknown and has no effect")
     settings = kind.checked({name: value for name, value in given.items() if name in kind.model_fields})
     for name, field in kind.model_fields.items():
-        limits = [f"{words} {getattr(m, key)}" for m in field.metadata for key, words in BOUNDS.items() if hasattr(m, key)]
+        limits = [
+            f"{words} {getattr(m, key)}"
+            for m in field.metadata
+            for key, words in BOUNDS.items()
+            if hasattr(m, key)
+        ]
         # Dynamic typing lets 1 stand for 1.0; the settings class does the checking.
         descriptor = ParameterDescriptor(
             description=field.description, additional_constraints=", ".join(limits), dynamic_typing=True

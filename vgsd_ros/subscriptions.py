@@ -38,7 +38,9 @@ class MatchingSubscription:
             self.publishers = len(offers)
             if offers:
                 reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
-                latched = self._latched and all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+                latched = self._latched and all(
+                    qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers
+                )
                 self._subscribe(self.topic + suffix, kind, reliable, latched)
                 return
 

@@ -33,7 +33,9 @@ def choose_topics(bag: Bag, asked: Topics) -> tuple[Topics, list[str]]:
         raise InputError(f"{bag.path} holds no messages" + "".join(f"; {note}" for note in bag.notes))
     kinds = {"camera_info": ("CameraInfo",), "depth_camera_info": ("CameraInfo",), "scan": ("LaserScan",)}
     given = {
-        role: _existing(bag, role, name, kinds.get(role, IMAGES)) for role, name in vars(asked).items() if name
+        role: _existing(bag, role, name, kinds.get(role, IMAGES))
+        for role, name in vars(asked).items()
+        if name
     }
     first = _first_messages(bag, bag.topics_of(*IMAGES))
     depths = [topic for topic, message in first.items() if message is not None and is_depth(message)]
@@ -41,24 +43,34 @@ def choose_topics(bag: Bag, asked: Topics) -> tuple[Topics, list[str]]:
     cameras = _one_transport([topic for topic in others if not NOT_A_CAMERA.search(topic)] or others)
     if not given.get("image"):
         if len(cameras) > 1:
-            raise InputError(f"{bag.path} has several cameras; pass --image-topic with one of {', '.join(cameras)}")
+            raise InputError(
+                f"{bag.path} has several cameras; pass --image-topic with one of {', '.join(cameras)}"
+            )
         if not cameras and not given.get("mask"):
             raise InputError(f"{bag.path} has no camera images; its topics are {_listed(sorted(bag.kinds))}")
         given["image"] = cameras[0] if cameras else given["mask"]
     notes: list[str] = []
 
     def settle(role: str, candidates: list[str], near: str = "") -> None:
-        closeness = {topic: len(os.path.commonprefix([topic.split("/"), near.split("/")])) for topic in candidates}
+        closeness = {
+            topic: len(os.path.commonprefix([topic.split("/"), near.split("/")])) for topic in candidates
+        }
         best = [topic for topic in candidates if closeness[topic] == max(closeness.values())]
         if role not in given and len(best) > 1:
-            notes.append(f"no {role} is used: pass --{role.replace('_', '-')}-topic with one of {', '.join(best)}")
+            notes.append(
+                f"no {role} is used: pass --{role.replace('_', '-')}-topic with one of {', '.join(best)}"
+            )
         given.setdefault(role, best[0] if len(best) == 1 else "")
 
     infos = bag.topics_of("CameraInfo")
     colour_infos = [topic for topic in infos if "depth" not in topic or "depth" in given["image"]]
     settle("camera_info", colour_infos, given["image"])
     settle("depth", _one_transport([topic for topic in depths if topic != given["image"]]), given["image"])
-    settle("depth_camera_info", ([t for t in infos if "depth" in t] or infos) if given["depth"] else [], given["depth"])
+    settle(
+        "depth_camera_info",
+        ([t for t in infos if "depth" in t] or infos) if given["depth"] else [],
+        given["depth"],
+    )
     settle("scan", bag.topics_of("LaserScan"))
     return replace(asked, **given), notes
 
@@ -74,7 +86,9 @@ def _existing(bag: Bag, role: str, name: str, kinds: tuple[str, ...]) -> str:
     for topic in suited:
         if topic.strip("/") == name.strip().strip("/"):
             return topic
-    raise InputError(f"{bag.path} has no {role} messages on {name}; the choices are {_listed(suited) or 'none'}")
+    raise InputError(
+        f"{bag.path} has no {role} messages on {name}; the choices are {_listed(suited) or 'none'}"
+    )
 
 
 def _first_messages(bag: Bag, topics: list[str]) -> dict[str, Any]:

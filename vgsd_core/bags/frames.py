@@ -52,10 +52,14 @@ class FrameStream:
 
     def __iter__(self) -> Iterator[Step]:
         roles = [(role, topic) for role, topic in vars(self.topics).items() if topic]
-        roles += [("tf_static" if "static" in t else "tf", t) for t in self.bag.topics_of("TFMessage", "tfMessage")]
+        roles += [
+            ("tf_static" if "static" in t else "tf", t) for t in self.bag.topics_of("TFMessage", "tfMessage")
+        ]
         self._sides: deque[tuple[str, Record]] = deque()
         self._ready: list[tuple[str, Any]] = []
-        self._labels: dict[str, deque[Any]] = {role: deque(maxlen=2 * MAX_WAITING) for role in ("mask", "truth")}
+        self._labels: dict[str, deque[Any]] = {
+            role: deque(maxlen=2 * MAX_WAITING) for role in ("mask", "truth")
+        }
         waiting: deque[tuple[int, Record]] = deque()
         index, began, chosen, seen = 0, None, 0, set()
         for record in self.bag.records({topic for _, topic in roles}):

@@ -53,7 +53,11 @@ class Bag:
     @property
     def notes(self) -> list[str]:
         """What is wrong with the recording, as far as it has been read."""
-        cut = [f"{s.path.name} is cut short or damaged; what it holds was read" for s in self._storages if s.damaged]
+        cut = [
+            f"{s.path.name} is cut short or damaged; what it holds was read"
+            for s in self._storages
+            if s.damaged
+        ]
         return self._notes + cut
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
@@ -85,12 +89,16 @@ def open_bag(path: Path) -> Iterator[Bag]:
 
 def _files_in(folder: Path) -> tuple[list[Path], list[str]]:
     """The metadata says which files belong; all else in it may disagree with them."""
-    present = sorted((p for p in folder.iterdir() if p.suffix in SUFFIXES and p.name[0] != "."), key=natural_key)
+    present = sorted(
+        (p for p in folder.iterdir() if p.suffix in SUFFIXES and p.name[0] != "."), key=natural_key
+    )
     try:
         names = read_yaml(folder / "metadata.yaml")["rosbag2_bagfile_information"]["relative_file_paths"]
         listed = [folder / Path(name).name for name in names]
     except (InputError, KeyError, TypeError):
         listed = []
     if found := [file for file in listed if file.is_file()]:
-        return found, [f"{file.name} is listed in metadata.yaml but missing" for file in listed if file not in found]
+        return found, [
+            f"{file.name} is listed in metadata.yaml but missing" for file in listed if file not in found
+        ]
     return [file for file in present if file.suffix != ".zstd" or file.with_suffix("") not in present], []

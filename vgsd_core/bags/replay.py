@@ -54,9 +54,15 @@ class TruthFolder:
         for path in list_photos(folder) if folder else ():
             try:
                 number = float(path.stem)
-                key = int(path.stem) if path.stem.isdigit() and number < 1e9 else f"{number / (1e9 if number > 1e12 else 1):.3f}"
+                key = (
+                    int(path.stem)
+                    if path.stem.isdigit() and number < 1e9
+                    else f"{number / (1e9 if number > 1e12 else 1):.3f}"
+                )
             except ValueError:
-                raise InputError(f"{path} should be named by its frame's number or stamp, as 000012.png") from None
+                raise InputError(
+                    f"{path} should be named by its frame's number or stamp, as 000012.png"
+                ) from None
             self.unused[key] = path
 
     def take(self, index: int, stamp: float) -> Array | None:
@@ -81,9 +87,13 @@ class Replay:
         options, total = self._options, self._bag.counts[self._topics.image]
         size = self.pipeline.detector.backend.batch_size if self.pipeline.detector else 1
         with ExitStack() as stack:
-            tally = stack.enter_context(open_tally(folder, math.ceil(total / options.span.stride), options.runs, options.suggestions))
+            tally = stack.enter_context(
+                open_tally(folder, math.ceil(total / options.span.stride), options.runs, options.suggestions)
+            )
             self._output = stack.enter_context(write_bag(folder / "topics")) if options.write_topics else None
-            progress = stack.enter_context(tqdm(total=total, desc=self._bag.path.name, unit="frame", leave=False, disable=None))
+            progress = stack.enter_context(
+                tqdm(total=total, desc=self._bag.path.name, unit="frame", leave=False, disable=None)
+            )
             began = time.perf_counter()
             for steps, read_ms in read_ahead(self._batches(size)):
                 self._process(steps, read_ms, tally)
@@ -91,7 +101,9 @@ class Replay:
             seconds = time.perf_counter() - began
         if not tally.frames:
             reasons = ", ".join(f"{reason} ({count})" for reason, count in self._stream.skipped.items())
-            raise InputError(f"no frame of {self._topics.image} in {self._bag.path} can be used: {reasons or 'none is in the time range'}")
+            raise InputError(
+                f"no frame of {self._topics.image} in {self._bag.path} can be used: {reasons or 'none is in the time range'}"
+            )
         tally.suggestions.write(folder / "to_label")
         return self._finish(folder, tally, seconds)
 
@@ -145,7 +157,9 @@ class Replay:
                 if step.frame
             }
         try:
-            return dict(zip(frames, self.pipeline.detect("", list(frames.values())) if frames else [], strict=True))
+            return dict(
+                zip(frames, self.pipeline.detect("", list(frames.values())) if frames else [], strict=True)
+            )
         except InferenceError as error:
             self._stream.skipped[str(error)] += len(frames)
             return {}
@@ -166,17 +180,25 @@ class Replay:
         marks = mapper.map.centres(mapper.map.marked_cells())
         if mapper.placement and mapper.placement.anchored:
             path = self._trail.path
-            write_plan(folder / "glass_map.yaml", Geometry.around(np.concatenate([marks, path]), mapper.map.resolution), marks)
+            write_plan(
+                folder / "glass_map.yaml",
+                Geometry.around(np.concatenate([marks, path]), mapper.map.resolution),
+                marks,
+            )
             picture = draw_map(marks, path, *self._plan)
             means |= self._trail.score(marks, *self._plan) if self._options.floor_plan else {}
         elif mapper.placement:
             notes.append("there is no glass map, as the bag has no odometry on /tf")
         if self._unmapped_because:
-            notes.append(f"{sum(pipeline.unmapped.values())} frames were not mapped; the last lacked {self._unmapped_because}")
+            notes.append(
+                f"{sum(pipeline.unmapped.values())} frames were not mapped; the last lacked {self._unmapped_because}"
+            )
         if problem := pipeline.cameras[""].range_problem:
             notes.append(problem)
         if self._truth.unused:
-            notes.append(f"{len(self._truth.unused)} truth masks match no frame, such as {min(self._truth.unused.values()).name}")
+            notes.append(
+                f"{len(self._truth.unused)} truth masks match no frame, such as {min(self._truth.unused.values()).name}"
+            )
         if self._topics.truth and not tally.labelled:
             notes.append(f"no mask on {self._topics.truth} has the stamp of a frame")
         summary = {
@@ -198,4 +220,6 @@ class Replay:
         }
         (folder / "summary.json").write_text(json.dumps(summary, indent=2))
         chart = [(index, stretch.result()) for index, stretch in tally.chart]
-        return RunReport(summary, (folder / "overlay.mp4").read_bytes(), picture, chart, tally.worst.pictures())
+        return RunReport(
+            summary, (folder / "overlay.mp4").read_bytes(), picture, chart, tally.worst.pictures()
+        )

@@ -90,7 +90,9 @@ class Sqlite(Storage):
             f"CROSS JOIN topics ON topics.id = topic_id {where} ORDER BY messages.id",
             *topics or (),
         )
-        return (Record(name, _kind(kind), encoding, time / 1e9, data) for name, kind, encoding, time, data in rows)
+        return (
+            Record(name, _kind(kind), encoding, time / 1e9, data) for name, kind, encoding, time, data in rows
+        )
 
     def _index(self) -> Counter[tuple[str, str]]:
         rows = self._query("SELECT name, type FROM messages JOIN topics ON topics.id = topic_id")

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import Nodetype, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.interfaces import (
+    Nodetype,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from vgsd_core.bags.reader import typestore
@@ -22,7 +30,9 @@ LATCHED_QOS = Qos(
 def build(kind: str, fields: Fields) -> Any:
     """A message with these fields, and zeros for the others."""
     store = typestore("cdr")
-    return store.types[kind](**{name: _value(shape, fields.get(name)) for name, shape in store.fielddefs[kind][1]})
+    return store.types[kind](
+        **{name: _value(shape, fields.get(name)) for name, shape in store.fielddefs[kind][1]}
+    )
 
 
 def _value(shape: Any, given: Any) -> Any:
@@ -46,8 +56,12 @@ class BagWriter:
         store = typestore("cdr")
         if topic not in self._connections:
             offered = [LATCHED_QOS] if latched else []
-            self._connections[topic] = self._writer.add_connection(topic, kind, typestore=store, offered_qos_profiles=offered)
-        self._writer.write(self._connections[topic], round(time * 1e9), store.serialize_cdr(build(kind, fields), kind))
+            self._connections[topic] = self._writer.add_connection(
+                topic, kind, typestore=store, offered_qos_profiles=offered
+            )
+        self._writer.write(
+            self._connections[topic], round(time * 1e9), store.serialize_cdr(build(kind, fields), kind)
+        )
 
 
 @contextmanager

@@ -30,7 +30,10 @@ def bench(arguments: Arguments) -> None:
     models = [None if model == RELEASED else model for model in arguments.models or ("accurate", "fast")]
     rows = compare(settings, models, tuple(arguments.size), arguments.frames)
     for name in rows[-1]:
-        cells = (f"{value:.1f}" if isinstance(value, float) else str(value) for value in (row.get(name, "") for row in rows))
+        cells = (
+            f"{value:.1f}" if isinstance(value, float) else str(value)
+            for value in (row.get(name, "") for row in rows)
+        )
         print(f"{name:18}" + "".join(f"{cell:>22}" for cell in cells))
     if arguments.json:
         arguments.json.write_text(json.dumps(rows, indent=2))

@@ -33,8 +33,13 @@ def detect(arguments: Arguments) -> int:
     if is_video:
         from vgsd_core.video import read_video, video_length
 
-        numbered = tqdm(enumerate(read_ahead(read_video(source))), total=video_length(source), unit="frame", disable=None)
-        names, frames = [f"{source.stem}_{0:06d}"], ((f"{source.stem}_{n:06d}", *frame) for n, frame in numbered)
+        numbered = tqdm(
+            enumerate(read_ahead(read_video(source))), total=video_length(source), unit="frame", disable=None
+        )
+        names, frames = (
+            [f"{source.stem}_{0:06d}"],
+            ((f"{source.stem}_{n:06d}", *frame) for n, frame in numbered),
+        )
     else:
         names, frames = list(photos.names.values()), ((photos.names[path], rgb, None) for path, rgb in photos)
     protect((path for name in names for path in _results(out, name)), arguments.overwrite)
@@ -43,10 +48,15 @@ def detect(arguments: Arguments) -> int:
         if not (is_video or arguments.sequence):
             detector.reset()
         detection = detector.push(rgb, stamp)
-        for path, image in zip(_results(out, name), (detection.mask_image, overlay(rgb, detection.mask)), strict=True):
+        for path, image in zip(
+            _results(out, name), (detection.mask_image, overlay(rgb, detection.mask)), strict=True
+        ):
             write_image(path, image)
         count += 1
-    print(f"wrote {count} masks and overlays to {out}" + (f"; {photos.unreadable} files were unreadable" if photos.unreadable else ""))
+    print(
+        f"wrote {count} masks and overlays to {out}"
+        + (f"; {photos.unreadable} files were unreadable" if photos.unreadable else "")
+    )
     return int(photos.unreadable > 0)
 
 

@@ -18,11 +18,17 @@ SOURCES = "COCO files, folders with annotations.json, or folders of photos witho
 
 
 def register(commands: Any) -> None:
-    group = commands.add_parser("glassware", help="Find drinking glasses.").add_subparsers(required=True, metavar="COMMAND")
+    group = commands.add_parser("glassware", help="Find drinking glasses.").add_subparsers(
+        required=True, metavar="COMMAND"
+    )
     training = command(group, "train", train, out="the model file, as NAME.safetensors")
     training.add_argument("data", type=Path, nargs="*", help=SOURCES)
-    training.add_argument("--variant", default="slda", help="slda (default), lda-glass, lda-background, lda-both, kmeans or hog")
-    training.add_argument("--rendered", type=at_least(0), default=2400, help="glasses to render in front of the backgrounds")
+    training.add_argument(
+        "--variant", default="slda", help="slda (default), lda-glass, lda-background, lda-both, kmeans or hog"
+    )
+    training.add_argument(
+        "--rendered", type=at_least(0), default=2400, help="glasses to render in front of the backgrounds"
+    )
     training.add_argument("--rounds", type=at_least(0), default=3, help="of hard-negative mining")
     training.add_argument("--seed", type=at_least(0), default=0)
 
@@ -35,9 +41,13 @@ def register(commands: Any) -> None:
     scoring.add_argument("data", type=Path, nargs="+", help=SOURCES)
     scoring.add_argument("--model", type=Path, action="append", help="repeat it to compare models")
     for parser in (detecting, scoring):
-        parser.add_argument("--paper-scales", action="store_true", help="search 0.5 to 1.5 times the 160 x 72 window")
+        parser.add_argument(
+            "--paper-scales", action="store_true", help="search 0.5 to 1.5 times the 160 x 72 window"
+        )
     for parser in (training, detecting, scoring):
-        parser.add_argument("--device", default="auto", type=lambda text: DetectorSettings(device=text).device)  # type: ignore[call-arg]
+        parser.add_argument(
+            "--device", default="auto", type=lambda text: DetectorSettings(device=text).device
+        )  # type: ignore[call-arg]
         add_overwrite(parser)
 
 
@@ -56,7 +66,11 @@ def train(arguments: Arguments) -> None:
     path = arguments.out / "glassware.safetensors" if arguments.out.is_dir() else arguments.out
     protect([path], arguments.overwrite)
     device = torch.device(choose_device(arguments.device))
-    examples = gather([photo for source in arguments.data for photo in read_boxes(source)], arguments.rendered, arguments.seed)
+    examples = gather(
+        [photo for source in arguments.data for photo in read_boxes(source)],
+        arguments.rendered,
+        arguments.seed,
+    )
     training.train(examples, arguments.variant, path, arguments.rounds, arguments.seed, device)
     print(f"wrote {path}")
 
@@ -72,7 +86,10 @@ def detect(arguments: Arguments) -> int:
     out.mkdir(parents=True, exist_ok=True)
     for path, rgb in photos:
         boxes = detector.detect(rgb, -math.inf, PAPER_SCALES if arguments.paper_scales else None)
-        found += [{"file": path.name, "bbox": [round(v, 1) for v in box[:4]], "score": round(box.score, 4)} for box in boxes]
+        found += [
+            {"file": path.name, "bbox": [round(v, 1) for v in box[:4]], "score": round(box.score, 4)}
+            for box in boxes
+        ]
         drawn = [box for box in boxes if box.score > arguments.threshold]
         write_image(overlays[path], draw_boxes(rgb, drawn))
         sure += len(drawn)
@@ -88,16 +105,25 @@ def evaluate(arguments: Arguments) -> None:
     from vgsd_core.glassware.detector import PAPER_SCALES, SHIPPED, GlasswareDetector
     from vgsd_core.glassware.evaluation import precision_recall
 
-    photos, out, curves = [photo for source in arguments.data for photo in read_boxes(source)], arguments.out, {}
+    photos, out, curves = (
+        [photo for source in arguments.data for photo in read_boxes(source)],
+        arguments.out,
+        {},
+    )
     example = next((photo for photo in photos if any(photo.upright)), None)
     if example is None:
         raise InputError("there is no upright glass to score on; give a COCO file with boxes")
     protect([out / "scores.json"], arguments.overwrite)
     out.mkdir(parents=True, exist_ok=True)
     for number, model in enumerate(arguments.model or [SHIPPED], 1):
-        detector, scales = GlasswareDetector(model, arguments.device), PAPER_SCALES if arguments.paper_scales else None
+        detector, scales = (
+            GlasswareDetector(model, arguments.device),
+            PAPER_SCALES if arguments.paper_scales else None,
+        )
         name = model.stem if model.stem not in curves else f"{model.stem}-{number}"
-        found = [detector.detect(read_photo(p.path), -math.inf, scales) for p in tqdm(photos, name, disable=None)]
+        found = [
+            detector.detect(read_photo(p.path), -math.inf, scales) for p in tqdm(photos, name, disable=None)
+        ]
         curves[name] = precision_recall(photos, found)
         if "topics" in detector.encoding.tensors:
             plots.plot_topics(detector, out / f"{name}_topics.png")

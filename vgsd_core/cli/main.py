@@ -23,7 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (VgsdError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:
-        print(f"error: this command needs '{error.name}'; run `pip install '.[tools]'` in the vgsd_ros checkout", file=sys.stderr)
+        print(
+            f"error: this command needs '{error.name}'; run `pip install '.[tools]'` in the vgsd_ros checkout",
+            file=sys.stderr,
+        )
     except KeyboardInterrupt:
         return INTERRUPTED_STATUS
     return ERROR_STATUS

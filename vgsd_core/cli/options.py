@@ -12,7 +12,9 @@ from vgsd_core.schema import Config
 Arguments = argparse.Namespace
 
 
-def command(commands: Any, name: str, run: Callable[[Arguments], int | None], out: str = "") -> argparse.ArgumentParser:
+def command(
+    commands: Any, name: str, run: Callable[[Arguments], int | None], out: str = ""
+) -> argparse.ArgumentParser:
     """A subcommand described by the docstring of `run`; `out` describes its --out."""
     parser: argparse.ArgumentParser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
     parser.set_defaults(run=run)
@@ -25,7 +27,9 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
 
 
-def add_settings(parser: argparse.ArgumentParser, kind: type[Config] = DetectorSettings, names: Iterable[str] = ()) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, kind: type[Config] = DetectorSettings, names: Iterable[str] = ()
+) -> None:
     """An option for each named setting, or for all; the settings class checks the values."""
     for name in names or kind.model_fields:
         field = kind.model_fields[name]
@@ -34,7 +38,11 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Config] = DetectorS
 
 
 def given_settings(arguments: Arguments, kind: type[Config] = DetectorSettings) -> dict[str, Any]:
-    return {name: value for name, value in vars(arguments).items() if name in kind.model_fields and value is not None}
+    return {
+        name: value
+        for name, value in vars(arguments).items()
+        if name in kind.model_fields and value is not None
+    }
 
 
 def at_least(lowest: int) -> Callable[[str], int]:

@@ -12,9 +12,13 @@ LARGEST_SIDE = 4096
 
 def register(commands: Any) -> None:
     parser = command(commands, "simulate", simulate, out="a new folder for the clips or the bag")
-    parser.add_argument("--bag", action="store_true", help="write one drive as a ROS 2 bag, not training clips")
+    parser.add_argument(
+        "--bag", action="store_true", help="write one drive as a ROS 2 bag, not training clips"
+    )
     parser.add_argument("--clips", type=at_least(1), default=20)
-    parser.add_argument("--frames", type=at_least(1), help="in each clip (default: 6) or in the drive (default: 100)")
+    parser.add_argument(
+        "--frames", type=at_least(1), help="in each clip (default: 6) or in the drive (default: 100)"
+    )
     parser.add_argument("--size", type=at_least(32), nargs=2, default=(448, 336), metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--rate", type=at_least(1), default=5, help="frames a second (default: 5)")
     parser.add_argument("--lighting", choices=("day", "night", "backlight"), help="default: a mix")
@@ -25,7 +29,9 @@ def register(commands: Any) -> None:
 def add_scenery(parser: Any, seed: int) -> None:
     parser.add_argument("--seed", type=at_least(0), default=seed)
     parser.add_argument("--textures", type=Path, metavar="DIR", help="photos of floors, walls and furniture")
-    parser.add_argument("--panoramas", type=Path, metavar="DIR", help="equirectangular views for outdoors and posters")
+    parser.add_argument(
+        "--panoramas", type=Path, metavar="DIR", help="equirectangular views for outdoors and posters"
+    )
 
 
 def simulate(arguments: Arguments) -> None:
@@ -44,7 +50,19 @@ def simulate(arguments: Arguments) -> None:
     if arguments.bag:
         if out.is_dir():
             out.rmdir()  # The bag writer insists on creating it.
-        record_drive(Drive(arguments.seed, arguments.frames or 100, size, rate=rate, assets=assets, lighting=arguments.lighting), out)
+        record_drive(
+            Drive(
+                arguments.seed,
+                arguments.frames or 100,
+                size,
+                rate=rate,
+                assets=assets,
+                lighting=arguments.lighting,
+            ),
+            out,
+        )
     else:
-        ClipWriter(out, assets, arguments.seed, arguments.frames or 6, size, rate, arguments.lighting).write(arguments.clips, arguments.workers)
+        ClipWriter(out, assets, arguments.seed, arguments.frames or 6, size, rate, arguments.lighting).write(
+            arguments.clips, arguments.workers
+        )
     print(f"wrote {out}")

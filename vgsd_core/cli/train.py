@@ -16,19 +16,27 @@ LAYOUTS = "images/ and masks/, VGSD-D's layout, LabelMe or COCO"
 
 def register(commands: Any) -> None:
     parser = command(commands, "train", train, out=RUN_FOLDER)
-    parser.add_argument("--recipe", default="tune", help="tune (default), accurate, fast, clean, paper, or a YAML file")
+    parser.add_argument(
+        "--recipe", default="tune", help="tune (default), accurate, fast, clean, paper, or a YAML file"
+    )
     parser.add_argument("--data", type=Path, metavar="DIR", help=f"the recipe's {{data}}: {LAYOUTS}")
     parser.add_argument("--renders", type=Path, metavar="DIR", help="the recipe's {renders}")
     parser.add_argument("--reflections", type=Path, metavar="DIR", help="reflection targets of VGSD-D")
-    parser.add_argument("--validation", type=Path, metavar="DIR", help="labelled photos to score after each stage")
+    parser.add_argument(
+        "--validation", type=Path, metavar="DIR", help="labelled photos to score after each stage"
+    )
     parser.add_argument("--ablation", choices=ABLATIONS, help="a row of the paper's tables 4 and 5")
-    parser.add_argument("--workers", type=at_least(0), default=0, help="processes that load data; use 8 with a GPU")
+    parser.add_argument(
+        "--workers", type=at_least(0), default=0, help="processes that load data; use 8 with a GPU"
+    )
     parser.add_argument("--checkpoint-seconds", type=float, default=60.0)
     add_settings(parser, names=("device", "encoder_folder"))
 
     parser = command(commands, "adapt", adapt, out=RUN_FOLDER)
     parser.add_argument("photos", type=Path, help=f"about 20 labelled photos of your site: {LAYOUTS}")
-    parser.add_argument("--validation", type=Path, metavar="DIR", help="photos to score on (default: a quarter is held out)")
+    parser.add_argument(
+        "--validation", type=Path, metavar="DIR", help="photos to score on (default: a quarter is held out)"
+    )
     parser.add_argument("--samples", type=at_least(1), help="how long to train")
     add_settings(parser, names=("model", "device", "encoder_folder"))
 
@@ -46,7 +54,9 @@ def train(arguments: Arguments) -> None:
     if arguments.ablation:
         recipe = recipe.ablated(arguments.ablation)
     if arguments.reflections:
-        recipe = recipe.updated(sources=[s.updated(reflections=str(arguments.reflections)) for s in recipe.sources])
+        recipe = recipe.updated(
+            sources=[s.updated(reflections=str(arguments.reflections)) for s in recipe.sources]
+        )
     validation = find_videos(arguments.validation, "test") if arguments.validation else None
     trainer = Trainer(
         recipe, arguments.out, device=settings.device, encoder_folder=settings.encoder_path,
@@ -60,7 +70,9 @@ def adapt(arguments: Arguments) -> None:
     from vgsd_core.training.adaptation import adapt_to_site
 
     settings = DetectorSettings.checked(given_settings(arguments))
-    before, after = adapt_to_site(settings, arguments.photos, arguments.out, arguments.validation, arguments.samples)
+    before, after = adapt_to_site(
+        settings, arguments.photos, arguments.out, arguments.validation, arguments.samples
+    )
     print(f"on {after.pop('frames')} photos that were not trained on:\n{'':12}{'before':>8}{'after':>8}")
     for name in sorted(before.keys() & after.keys()):
         print(f"{name:12}{before[name]:8.3f}{after[name]:8.3f}")

@@ -23,7 +23,9 @@ ARRIVED_WITHIN = 0.4
 LIDAR_RANGE = 6.0
 
 
-def drive_to_goal(seed: int, masks: str | None, detector: Detector | None, assets: Assets, size: tuple[int, int]) -> str:
+def drive_to_goal(
+    seed: int, masks: str | None, detector: Detector | None, assets: Assets, size: tuple[int, int]
+) -> str:
     """From one room to a neighbouring one. Returns "arrived", "hit glass", "hit other" or "stuck".
 
     `masks` is "exact", "model", or None for a robot with no glass map.
@@ -57,7 +59,9 @@ def drive_to_goal(seed: int, masks: str | None, detector: Detector | None, asset
             path = grid.route(clearance, state[:2], goal)
         # With no way on, it turns on the spot, which lets the camera see what has cleared.
         moved = state + (0, 0, TURN_RATE * STEP_SECONDS) if path is None else steer(state, path, STEP_SECONDS)
-        if grid.lookup(clearance, moved[:2]) < min(ROBOT_RADIUS + CELL / 2, grid.lookup(clearance, state[:2])):
+        if grid.lookup(clearance, moved[:2]) < min(
+            ROBOT_RADIUS + CELL / 2, grid.lookup(clearance, state[:2])
+        ):
             moved[:2] = state[:2]
         pose = pose @ invert(odometry) @ planar_pose(*moved)
         if (gap := distance_to(solid, pose[None, :2, 3])[0]) < ROBOT_RADIUS:

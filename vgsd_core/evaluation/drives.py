@@ -43,7 +43,9 @@ class Observation:
     def feed(self, mapper: Mapper, rig: Rig, masks: str, sensor: str) -> None:
         placement = Placement(self.odometry @ rig.mounting, self.odometry[:2, 3])
         points = self.ranges.get(sensor)
-        mapper.update("", self.time, rig.camera, placement, self.masks[masks], rgb=self.rgb, range_points=points)
+        mapper.update(
+            "", self.time, rig.camera, placement, self.masks[masks], rgb=self.rgb, range_points=points
+        )
 
 
 class Truth:
@@ -57,7 +59,9 @@ class Truth:
         self.glass = self.all_glass[_in_view(drive, tracer, self.all_glass)]
         doors = [door for door in building.doors if door.is_open]
         seen = _in_view(drive, tracer, np.reshape([door.centre for door in doors], (-1, 2)))
-        self.doorways = [(door.hinge, door.latch) for door, counted in zip(doors, seen, strict=True) if counted]
+        self.doorways = [
+            (door.hinge, door.latch) for door, counted in zip(doors, seen, strict=True) if counted
+        ]
         self.solid = building.solid_points()
 
     def counts(self, marks: Array) -> Counter[str]:
@@ -74,7 +78,9 @@ def _in_view(drive: Drive, tracer: Tracer, points: Array) -> Array:
         optical = pose @ drive.rig.mounting
         raised = np.column_stack([points, np.full(len(points), 0.75 * ROBOT_HEIGHTS[1])])
         local = apply(invert(optical), raised)
-        near = np.flatnonzero(~seen & (local[:, 2] > 0.1) & (np.hypot(*(points - pose[:2, 3]).T) < COUNTED_RANGE))
+        near = np.flatnonzero(
+            ~seen & (local[:, 2] > 0.1) & (np.hypot(*(points - pose[:2, 3]).T) < COUNTED_RANGE)
+        )
         pixels = camera.project(local[near])
         near = near[((pixels >= 0) & (pixels < (camera.width, camera.height))).all(1)]
         if len(near):
@@ -92,7 +98,9 @@ def passable(one_side: Array, other_side: Array, obstacles: Array) -> bool:
     return bool((clearance.min(1) >= ROBOT_RADIUS).any())
 
 
-def score_drive(truth: Truth, rig: Rig, observations: list[Observation], masks: str, sensor: str) -> Counter[str]:
+def score_drive(
+    truth: Truth, rig: Rig, observations: list[Observation], masks: str, sensor: str
+) -> Counter[str]:
     """Counts for the map at the drive's end, and for glass that was marked and then lost."""
     mapper, marks = Mapper(MapSettings()), np.zeros((0, 2))
     ever = np.zeros(len(truth.all_glass), bool)

@@ -31,7 +31,9 @@ def preview(rgb: Array, detection: Detection, truth: Array | None = None) -> Arr
     picture = overlay(cv2.resize(rgb, size), cv2.resize(detection.small, size) > detection.threshold)
     if truth is not None:
         glass = (cv2.resize(truth, size, interpolation=cv2.INTER_NEAREST) == GLASS).view(np.uint8)
-        cv2.drawContours(picture, cv2.findContours(glass, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, TRUTH_COLOUR)
+        cv2.drawContours(
+            picture, cv2.findContours(glass, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, TRUTH_COLOUR
+        )
     return picture
 
 
@@ -40,7 +42,9 @@ class WorstFrames:
         self._count = count
         self._heap: list[tuple[float, int, str, bytes]] = []
 
-    def offer(self, index: int, scores: dict[str, float], rgb: Array, detection: Detection, truth: Array | None) -> None:
+    def offer(
+        self, index: int, scores: dict[str, float], rgb: Array, detection: Detection, truth: Array | None
+    ) -> None:
         # Frames that are known to be wrong come before those that merely look doubtful.
         if "mae" in scores:
             name = "iou" if "iou" in scores else "false_glass"
@@ -49,7 +53,9 @@ class WorstFrames:
             name, badness = "uncertainty", scores["uncertainty"]
         if len(self._heap) < self._count or badness > self._heap[0][0]:
             caption = f"frame {index}: {name.replace('_', ' ')} {scores[name]:.2f}"
-            heapq.heappush(self._heap, (badness, index, caption, encode_image(preview(rgb, detection, truth), ".jpg")))
+            heapq.heappush(
+                self._heap, (badness, index, caption, encode_image(preview(rgb, detection, truth), ".jpg"))
+            )
             if len(self._heap) > self._count:
                 heapq.heappop(self._heap)
 
@@ -89,4 +95,6 @@ class LabelSuggestions:
             photo = folder / f"{kept.index_in_bag:06d}.jpg"
             folder.mkdir(exist_ok=True)
             photo.write_bytes(encode_image(kept.rgb, ".jpg"))
-            photo.with_suffix(".json").write_text(json.dumps(labelme_draft(kept.detection.mask, photo.name), indent=1))
+            photo.with_suffix(".json").write_text(
+                json.dumps(labelme_draft(kept.detection.mask, photo.name), indent=1)
+            )

@@ -47,9 +47,13 @@ def write_report(path: Path, runs: list[RunReport]) -> None:
     environment.filters |= {
         "base64": lambda data: base64.b64encode(data).decode(),
         "png": lambda image: encode_image(image, ".png"),
-        "figure": lambda value: "" if value is None else f"{value:.3f}" if isinstance(value, float) else value,
+        "figure": lambda value: (
+            "" if value is None else f"{value:.3f}" if isinstance(value, float) else value
+        ),
         "curves": _curves,
     }
     rows = {name: label for name, label in ROWS.items() if any(run.summary[name] is not None for run in runs)}
-    page = environment.get_template("report.html").render(runs=runs, rows=rows, width=CHART_WIDTH, height=CHART_HEIGHT)
+    page = environment.get_template("report.html").render(
+        runs=runs, rows=rows, width=CHART_WIDTH, height=CHART_HEIGHT
+    )
     path.write_text(page, encoding="utf-8", errors="replace")

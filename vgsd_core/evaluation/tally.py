@@ -23,23 +23,31 @@ VIDEO_FRAMES, VIDEO_RATE = 900, 10
 
 
 class Tally:
-    def __init__(self, rows: Any, video: VideoWriter, expected: int, video_frames: int, suggestions: int) -> None:
+    def __init__(
+        self, rows: Any, video: VideoWriter, expected: int, video_frames: int, suggestions: int
+    ) -> None:
         self.frames = self.labelled = 0
         self.means, self.worst, self.suggestions = Means(), WorstFrames(), LabelSuggestions(suggestions)
         self.chart: list[tuple[int, Means]] = []
         """The first frame and the mean scores of each stretch."""
         self._rows, self._video, self._flicker = rows, video, Flicker()
-        self._chart_stride, self._video_stride = (max(math.ceil(expected / n), 1) for n in (CHART_POINTS, video_frames))
+        self._chart_stride, self._video_stride = (
+            max(math.ceil(expected / n), 1) for n in (CHART_POINTS, video_frames)
+        )
         self._filmed_at = -math.inf
 
-    def add(self, index: int, frame: Frame, detection: Detection, truth: Array | None, costs: dict[str, float]) -> None:
+    def add(
+        self, index: int, frame: Frame, detection: Detection, truth: Array | None, costs: dict[str, float]
+    ) -> None:
         small_mask = detection.small > detection.threshold
         scores = {"glass_share": float(np.mean(small_mask)), "uncertainty": uncertainty(detection), **costs}
         scores |= self._flicker.update(frame.rgb, small_mask)
         if truth is not None:
             scores |= scores_at_label_size(detection.small, truth, detection.threshold)
             self.labelled += 1
-        self._rows.writerow({"frame": index, "stamp": f"{frame.stamp:.6f}"} | {n: f"{v:.6g}" for n, v in scores.items()})
+        self._rows.writerow(
+            {"frame": index, "stamp": f"{frame.stamp:.6f}"} | {n: f"{v:.6g}" for n, v in scores.items()}
+        )
         if self.frames % self._chart_stride == 0:
             self.chart.append((index, Means()))
         for means in (self.means, self.chart[-1][1]):

@@ -25,7 +25,9 @@ Row = dict[str, Any]
 BASELINE_FRAMES = 4
 
 
-def compare(settings: DetectorSettings, models: list[str | None], size: tuple[int, ...], frames: int) -> list[Row]:
+def compare(
+    settings: DetectorSettings, models: list[str | None], size: tuple[int, ...], frames: int
+) -> list[Row]:
     """The baseline, then each model. None is the authors' network, whose time needs no real weights."""
     check_size(*size)
     for model in filter(None, models):
@@ -38,7 +40,9 @@ def compare(settings: DetectorSettings, models: list[str | None], size: tuple[in
             first = _apart(_streaming, chosen, size, 1, time.time())
             row = _apart(_streaming, chosen, size, frames, time.time())
             extra = {"model": model or "released", "speed-up": rows[0]["median ms"] / row["median ms"]}
-            rows.append(extra | row | {"first start s": first["second start s"], "first peak MB": first["peak MB"]})
+            rows.append(
+                extra | row | {"first start s": first["second start s"], "first peak MB": first["peak MB"]}
+            )
     return rows
 
 
@@ -63,10 +67,16 @@ def _milliseconds(action: Callable[[Array], Any], size: tuple[int, ...], frames:
 
 
 def _figures(times: list[float]) -> Row:
-    percentiles = dict(zip(("median ms", "90% ms", "99% ms"), np.percentile(times, (50, 90, 99)).tolist(), strict=True))
-    # getrusage would count the parent's memory too.
-    peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    return percentiles | {"peak MB": int(peak) // 1024}
+    percentiles = dict(
+        zip(("median ms", "90% ms", "99% ms"), np.percentile(times, (50, 90, 99)).tolist(), strict=True)
+    )
+    return percentiles | {"peak MB": memory_megabytes(peak=True)}
+
+
+def memory_megabytes(process: int | str = "self", peak: bool = False) -> int:
+    """Resident memory. The peak from getrusage would count the parent's too."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", status)[0]) // 1024
 
 
 def _baseline(settings: DetectorSettings, size: tuple[int, ...], stand_in: Path) -> Row:
@@ -105,5 +115,7 @@ def _streaming(settings: DetectorSettings, size: tuple[int, ...], frames: int, s
         "smoothing ms": lambda _: smoother.update(small, detection.small, settings.smoothing, 0),
         "mask ms": lambda _: cv2.resize(detection.small, size) > settings.threshold,
     }
-    medians = {name: float(np.median(_milliseconds(stage, size, min(frames, 7)))) for name, stage in stages.items()}
+    medians = {
+        name: float(np.median(_milliseconds(stage, size, min(frames, 7)))) for name, stage in stages.items()
+    }
     return {"runs on": detector.backend.description, **figures, **medians, "second start s": start_up}

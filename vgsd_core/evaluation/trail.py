@@ -39,7 +39,10 @@ class Trail:
         for x, y, heading, half_angle in self.poses:
             near = np.array(tree.query_ball_point((x, y), COUNTED_RANGE), int)
             offsets = structure[near] - (x, y)
-            distance, bearing = np.hypot(*offsets.T), wrap_angle(np.arctan2(offsets[:, 1], offsets[:, 0]) - heading)
+            distance, bearing = (
+                np.hypot(*offsets.T),
+                wrap_angle(np.arctan2(offsets[:, 1], offsets[:, 0]) - heading),
+            )
             bins = ((bearing + np.pi) / SIGHT_BIN).astype(int)
             nearest = np.full(round(2 * np.pi / SIGHT_BIN) + 1, np.inf)
             np.minimum.at(nearest, bins, distance)
@@ -59,7 +62,11 @@ def draw_map(marks: Array, path: Array, glass: Array, walls: Array, side: int = 
     def pixels(points: Array) -> Array:
         return np.rint((points - centre) * (scale, -scale) + side / 2).astype(np.int32)
 
-    for points, colour, metres in ((walls, (130, 130, 130), 0.07), (glass, (150, 215, 255), 0.16), (marks, (220, 30, 50), 0.06)):
+    for points, colour, metres in (
+        (walls, (130, 130, 130), 0.07),
+        (glass, (150, 215, 255), 0.16),
+        (marks, (220, 30, 50), 0.06),
+    ):
         layer, width = np.zeros((side, side), np.uint8), max(round(metres * scale), 2)
         layer[tuple(pixels(points).T[::-1])] = 1
         picture[cv2.dilate(layer, np.ones((width, width), np.uint8)) > 0] = colour
@@ -67,5 +74,7 @@ def draw_map(marks: Array, path: Array, glass: Array, walls: Array, side: int = 
     cv2.circle(picture, pixels(path[-1]).tolist(), 5, (20, 150, 70), -1, cv2.LINE_AA)
     bar = 10 ** np.floor(np.log10(extent / 2))
     cv2.line(picture, (10, side - 8), (10 + round(bar * scale), side - 8), (0, 0, 0), 2)
-    cv2.putText(picture, f"{bar:g} m", (10, side - 14), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
+    cv2.putText(
+        picture, f"{bar:g} m", (10, side - 14), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0, 0, 0), 1, cv2.LINE_AA
+    )
     return picture

@@ -57,7 +57,9 @@ class Level(NamedTuple):
 
 
 def default_scales(height: int, width: int) -> list[float]:
-    smallest = max(SMALLEST_SHARE * height / (FILL[0] * WINDOW[0]), 0.4, (height * width / LARGEST_LEVEL) ** 0.5)
+    smallest = max(
+        SMALLEST_SHARE * height / (FILL[0] * WINDOW[0]), 0.4, (height * width / LARGEST_LEVEL) ** 0.5
+    )
     largest = min(height / (FILL[0] * WINDOW[0]), width / (FILL[1] * WINDOW[1]))
     return np.exp(np.arange(np.log(smallest), np.log(largest), np.log(SCALE_STEP))).tolist()
 
@@ -92,7 +94,9 @@ class GlasswareDetector:
     def __init__(self, model: str | Path | None = None, device: str = "auto") -> None:
         path = Path(model).expanduser() if model else SHIPPED
         if not path.is_file():
-            raise ModelError(f"no glassware model at {path}; leave it out, or make one with `vgsd glassware train`")
+            raise ModelError(
+                f"no glassware model at {path}; leave it out, or make one with `vgsd glassware train`"
+            )
         self.device = torch.device(choose_device(device))
         with versioned_metadata(path, FORMAT, FORMAT_VERSION) as metadata:
             tensors = load_file(path, str(self.device))
@@ -111,7 +115,10 @@ class GlasswareDetector:
             best = grid.flatten().topk(min(CANDIDATES_PER_SCALE, grid.numel()))
             corners.append(level.boxes(best.indices // grid.shape[1], best.indices % grid.shape[1]).cpu())
             scores.append(best.values.cpu())
-        boxes, score = torch.cat(corners).clamp(min=0).minimum(torch.tensor(grey.shape[::-1] * 2)), torch.cat(scores)
+        boxes, score = (
+            torch.cat(corners).clamp(min=0).minimum(torch.tensor(grey.shape[::-1] * 2)),
+            torch.cat(scores),
+        )
         kept = nms(boxes, score, OVERLAP)[:limit]
         found = torch.cat([box_convert(boxes[kept], "xyxy", "xywh"), score[kept, None]], 1)
         return [Box(*values) for values in found.tolist() if values[4] > threshold]
@@ -121,7 +128,9 @@ def save_model(path: Path, encoding: Encoding, template: Tensor, bias: float) ->
     tensors = {**encoding.tensors, "template": template, "bias": torch.tensor(bias)}
     metadata = {"format": FORMAT, "version": str(FORMAT_VERSION), "variant": encoding.variant}
     with atomic_path(path) as scratch:
-        scratch.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata))
+        scratch.write_bytes(
+            save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, metadata)
+        )
 
 
 def draw_boxes(rgb: Array, boxes: Sequence[Box]) -> Array:
@@ -129,5 +138,7 @@ def draw_boxes(rgb: Array, boxes: Sequence[Box]) -> Array:
     for box in boxes:
         x, y, width, height = map(round, box[:4])
         cv2.rectangle(picture, (x, y), (x + width, y + height), (0, 230, 90), weight)
-        cv2.putText(picture, f"{box.score:.2f}", (x + 3, y + 14 * weight), 0, 0.45 * weight, (0, 230, 90), weight)
+        cv2.putText(
+            picture, f"{box.score:.2f}", (x + 3, y + 14 * weight), 0, 0.45 * weight, (0, 230, 90), weight
+        )
     return picture

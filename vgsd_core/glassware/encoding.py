@@ -33,7 +33,9 @@ class Encoding:
         if variant == "kmeans":
             from sklearn.cluster import KMeans
 
-            clusters = KMeans(CLUSTERS, n_init=1, max_iter=40, random_state=seed).fit(source[chosen].cpu().numpy())
+            clusters = KMeans(CLUSTERS, n_init=1, max_iter=40, random_state=seed).fit(
+                source[chosen].cpu().numpy()
+            )
             return cls(variant, {"centres": torch.from_numpy(clusters.cluster_centers_).to(both)})
         labels = (chosen < len(glass)).to(both) if variant == "slda" else None
         counts, importance = topics.fit(source[chosen], seed, labels)

@@ -27,9 +27,13 @@ class Curve(NamedTuple):
         envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
         return {
             "average_precision": float((envelope * np.diff(self.recall, prepend=0)).sum()),
-            f"recall_at_{FALSE_BOXES}_background_boxes": float(self.recall[self.background_boxes <= FALSE_BOXES].max(initial=0)),
+            f"recall_at_{FALSE_BOXES}_background_boxes": float(
+                self.recall[self.background_boxes <= FALSE_BOXES].max(initial=0)
+            ),
             "recall_at_default_threshold": float(self.recall[self.score > 0].max(initial=0)),
-            "background_boxes_at_default_threshold": int(self.background_boxes[self.score > 0].max(initial=0)),
+            "background_boxes_at_default_threshold": int(
+                self.background_boxes[self.score > 0].max(initial=0)
+            ),
         }
 
 
@@ -52,4 +56,6 @@ def precision_recall(photos: list[Annotated], detections: list[list[Box]]) -> Cu
                 outcomes.append((box.score, hit, not photo.boxes))
     score, hits, in_background = np.array(sorted(outcomes, key=lambda outcome: -outcome[0])).reshape(-1, 3).T
     glasses = max(sum(sum(photo.upright) for photo in photos), 1)
-    return Curve(score, hits.cumsum() / np.arange(1, len(hits) + 1), hits.cumsum() / glasses, in_background.cumsum())
+    return Curve(
+        score, hits.cumsum() / np.arange(1, len(hits) + 1), hits.cumsum() / glasses, in_background.cumsum()
+    )

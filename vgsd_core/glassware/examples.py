@@ -40,9 +40,14 @@ def gather(photos: list[Annotated], rendered: int, seed: int) -> Examples:
     """Boxes from labelled photos, and `rendered` glasses in front of the backgrounds."""
     random, examples = np.random.default_rng(seed), Examples([], [])
     paths = [photo.path for photo in photos if not photo.boxes]
-    examples.backgrounds = [_grey(read_photo(paths[n])) for n in random.permutation(len(paths))[:MAX_PICTURES]]
+    examples.backgrounds = [
+        _grey(read_photo(paths[n])) for n in random.permutation(len(paths))[:MAX_PICTURES]
+    ]
     if not paths:
-        rooms = (Drive(seed * RENDERED_ROOMS + n, 1, (640, 480)) for n in range(min(RENDERED_ROOMS, max(rendered // 10, 4))))
+        rooms = (
+            Drive(seed * RENDERED_ROOMS + n, 1, (640, 480))
+            for n in range(min(RENDERED_ROOMS, max(rendered // 10, 4)))
+        )
         examples.backgrounds = [_grey(shot.rgb) for room in rooms for shot, _ in room]
     for photo in photos:
         grey = cv2.cvtColor(read_photo(photo.path), cv2.COLOR_RGB2GRAY)
@@ -60,7 +65,9 @@ def gather(photos: list[Annotated], rendered: int, seed: int) -> Examples:
 def _backdrop(picture: Array, random: Generator) -> Array:
     side = max(round(min(picture.shape) * random.uniform(0.2, 1)), 1)
     top, left = (random.integers(size - side + 1) for size in picture.shape)
-    return cv2.resize(picture[top : top + side, left : left + side], (PICTURE_SIDE,) * 2, interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(
+        picture[top : top + side, left : left + side], (PICTURE_SIDE,) * 2, interpolation=cv2.INTER_CUBIC
+    )
 
 
 def _window_around(grey: Array, box: list[float]) -> Array:

@@ -30,9 +30,13 @@ def plot_topics(detector: GlasswareDetector, path: Path) -> None:
     row, column, orientation = np.indices((PATCH_CELLS, PATCH_CELLS, ORIENTATIONS)).reshape(3, -1)
     angle = orientation * np.pi / ORIENTATIONS + np.pi / 2
     centres, half = np.column_stack([column, row]), 0.45 * np.column_stack([np.cos(angle), np.sin(angle)])
-    for axes, topic in zip(figure.subplots(5, 5).flat, detector.encoding.tensors["topics"].cpu().numpy(), strict=True):
+    for axes, topic in zip(
+        figure.subplots(5, 5).flat, detector.encoding.tensors["topics"].cpu().numpy(), strict=True
+    ):
         colours = np.column_stack([np.ones((len(topic), 3)), topic / topic.max()])
-        axes.add_collection(LineCollection(list(np.stack([centres - half, centres + half], 1)), colors=colours))
+        axes.add_collection(
+            LineCollection(list(np.stack([centres - half, centres + half], 1)), colors=colours)
+        )
         axes.set(xlim=(-0.5, 3.5), ylim=(3.5, -0.5), xticks=[], yticks=[], facecolor="black", aspect="equal")
     figure.savefig(path, dpi=100)
 
@@ -40,12 +44,16 @@ def plot_topics(detector: GlasswareDetector, path: Path) -> None:
 def plot_words(detector: GlasswareDetector, rgb: Array, path: Path) -> None:
     """Where each topic's word is on, in the order of `plot_topics`."""
     scale = 480 / max(rgb.shape)
-    grey = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    grey = cv2.resize(
+        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
+    )
     figure = Figure(figsize=(10 * grey.shape[1] / 480, 10 * grey.shape[0] / 480), layout="constrained")
     words = detector.encoding.encode(grey, detector.device).cpu().numpy()
     for axes, word in zip(figure.subplots(5, 5).flat, words, strict=True):
         axes.imshow(grey, cmap="gray")
         extent = (6, grey.shape[1] - 6, grey.shape[0] - 6, 6)
-        axes.imshow(np.ma.masked_equal(word, 0), cmap="autumn", alpha=0.7, extent=extent, interpolation="nearest")
+        axes.imshow(
+            np.ma.masked_equal(word, 0), cmap="autumn", alpha=0.7, extent=extent, interpolation="nearest"
+        )
         axes.axis("off")
     figure.savefig(path, dpi=100)

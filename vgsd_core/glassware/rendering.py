@@ -24,7 +24,11 @@ def profile(random: Generator) -> Array:
     """Radius and height along the outside and back down the inside of a glass 1 high."""
     wall, rim = random.uniform(0.008, 0.02), random.uniform(0.15, 0.27)
     if random.random() < 0.7:  # Stemware, from a goblet's short stem to a wine glass's long one.
-        bowl, stem, foot = random.uniform(0.2, 0.48), random.uniform(0.018, 0.05), rim * random.uniform(0.8, 1.05)
+        bowl, stem, foot = (
+            random.uniform(0.2, 0.48),
+            random.uniform(0.018, 0.05),
+            rim * random.uniform(0.8, 1.05),
+        )
         belly = min(rim * random.uniform(0.8, 1.25), 0.29)
         heights = [0, 0.015, 0.04, 0.09, bowl - 0.06, bowl, bowl + 0.09, bowl + 0.4 * (1 - bowl), 1]
         radii = [foot, foot, 0.45 * foot, stem, stem, 2 * stem, 0.68 * belly, belly, rim]
@@ -57,7 +61,9 @@ def trace_glass(random: Generator) -> Matte:
     angles = np.linspace(0, 2 * np.pi, SEGMENTS + 1)
     ring = np.stack([np.outer(outline[:, 0], np.cos(angles)), np.outer(outline[:, 0], np.sin(angles))], -1)
     grid = np.dstack([ring, np.repeat(outline[:, 1:], SEGMENTS + 1, 1)])
-    quads = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[:-1, :-1], grid[1:, 1:], grid[1:, :-1]], 2)
+    quads = np.stack(
+        [grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[:-1, :-1], grid[1:, 1:], grid[1:, :-1]], 2
+    )
     scene = EmbreeScene()
     TriangleMesh(scene, quads.reshape(-1, 3, 3).astype(np.float32))
 
@@ -93,20 +99,31 @@ def trace_glass(random: Generator) -> Matte:
     # The picture stands square to the view, a little behind the glass.
     local, heading = (origin - eye) @ axes.T, direction @ axes.T
     depth = away + random.uniform(0.3, 1.5)
-    landed = local[:, :2] + heading[:, :2] * ((depth - local[:, 2]) / np.maximum(np.abs(heading[:, 2]), 0.1))[:, None]
+    landed = (
+        local[:, :2]
+        + heading[:, :2] * ((depth - local[:, 2]) / np.maximum(np.abs(heading[:, 2]), 0.1))[:, None]
+    )
     source = (landed / depth - centre) / step + PICTURE_SIDE / 2
-    return Matte(source.reshape(height, width, 2).astype(np.float32), through.reshape(height, width), mirrored)
+    return Matte(
+        source.reshape(height, width, 2).astype(np.float32), through.reshape(height, width), mirrored
+    )
 
 
 def refract(ray: Array, outward: Array) -> tuple[Array, Array, Array]:
     """The ray that goes on, the reflected ray, and the share of light in the reflected one."""
     facing = -(ray * outward).sum(1)
-    normal, ratio, incoming = outward * np.sign(facing)[:, None], np.where(facing > 0, 1 / INDEX, INDEX), np.abs(facing)
+    normal, ratio, incoming = (
+        outward * np.sign(facing)[:, None],
+        np.where(facing > 0, 1 / INDEX, INDEX),
+        np.abs(facing),
+    )
     squared = 1 - ratio**2 * (1 - incoming**2)
     outgoing, trapped = np.sqrt(squared.clip(0)), squared < 0
     reflected = ray + 2 * incoming[:, None] * normal
     bent = ratio[:, None] * ray + (ratio * incoming - outgoing)[:, None] * normal
-    polarised = [(a - b) / (a + b + 1e-9) for a, b in ((ratio * incoming, outgoing), (incoming, ratio * outgoing))]
+    polarised = [
+        (a - b) / (a + b + 1e-9) for a, b in ((ratio * incoming, outgoing), (incoming, ratio * outgoing))
+    ]
     share = (polarised[0] ** 2 + polarised[1] ** 2) / 2
     return np.where(trapped[:, None], reflected, bent), reflected, np.where(trapped, 0, share)
 

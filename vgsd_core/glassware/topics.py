@@ -1,5 +1,7 @@
 """Latent Dirichlet allocation on descriptors, batched over all patches."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -47,7 +49,9 @@ def activations(documents: Tensor, weights: Tensor, iterations: int) -> Tensor:
     return gamma / gamma.sum(1, keepdim=True)
 
 
-def fit(documents: Tensor, seed: int, labels: Tensor | None = None, rounds: int = 60) -> tuple[Tensor, Tensor]:
+def fit(
+    documents: Tensor, seed: int, labels: Tensor | None = None, rounds: int = 60
+) -> tuple[Tensor, Tensor]:
     """Variational EM. Returns the topics' pseudo-counts, and their importance for telling `labels` apart.
 
     With labels of 0 and 1 this is supervised LDA: a logistic model on the mean topic assignment,
@@ -55,7 +59,9 @@ def fit(documents: Tensor, seed: int, labels: Tensor | None = None, rounds: int 
     """
     random = torch.Generator().manual_seed(seed)
     strong = documents[documents.sum(1) >= documents.sum(1).median()]
-    counts = strong[torch.randint(len(strong), (TOPICS,), generator=random).to(strong.device)] + strong.mean(0)
+    counts = strong[torch.randint(len(strong), (TOPICS,), generator=random).to(strong.device)] + strong.mean(
+        0
+    )
     eta, bias = torch.zeros(TOPICS, device=documents.device), None
     lengths = documents.sum(1, keepdim=True).clamp(min=1)
     for _ in range(rounds):
@@ -75,7 +81,9 @@ def fit(documents: Tensor, seed: int, labels: Tensor | None = None, rounds: int 
 def _logistic_weights(features: Tensor, labels: Tensor, start: Tensor) -> Tensor:
     """One Newton step of ridge logistic regression."""
     predicted = F.sigmoid(features @ start)
-    hessian = features.T @ (features * (predicted * (1 - predicted))[:, None]) + 0.1 * torch.eye(TOPICS).to(start)
+    hessian = features.T @ (features * (predicted * (1 - predicted))[:, None]) + 0.1 * torch.eye(TOPICS).to(
+        start
+    )
     return start + torch.linalg.solve(hessian, features.T @ (labels - predicted) - 0.1 * start)
 
 
@@ -83,3 +91,16 @@ def thresholds(shares: Tensor, importance: Tensor) -> Tensor:
     """Each topic's threshold, such that two topics are active in the average patch."""
     scaled = (shares * importance).flatten()
     return scaled.topk(round(ACTIVE_TOPICS * len(shares))).values[-1] / importance
+
+
+def reference_model(counts: Tensor, iterations: int = 100) -> Any:
+    """scikit-learn's LDA with these topics, for comparing results and speed."""
+    from sklearn.decomposition import LatentDirichletAllocation
+
+    model = LatentDirichletAllocation(TOPICS, max_doc_update_iter=iterations)
+    model.components_, model.exp_dirichlet_component_ = (
+        counts.double().numpy(),
+        word_weights(counts.double()).numpy(),
+    )
+    model.doc_topic_prior_, model.n_features_in_ = ALPHA, counts.shape[1]
+    return model

@@ -38,7 +38,10 @@ def train(examples: Examples, variant: str, path: Path, rounds: int, seed: int, 
     rows, template, bias = [_as_rows(windows)], None, 0.0
     for number in tqdm(range(rounds + 2), f"training {variant}", leave=False, disable=None):
         count = len(examples.backgrounds)
-        pictures = [examples.backgrounds[(number * PICTURES_PER_ROUND + n) % count] for n in range(min(PICTURES_PER_ROUND, count))]
+        pictures = [
+            examples.backgrounds[(number * PICTURES_PER_ROUND + n) % count]
+            for n in range(min(PICTURES_PER_ROUND, count))
+        ]
         mined, peaks = _mine(encoding, pictures, template, bias, random, device)
         if number > rounds:  # The last pictures only set the threshold.
             bias -= float(np.quantile(peaks, 1 - 1 / PICTURES_PER_FALSE_BOX))
@@ -56,7 +59,9 @@ def train(examples: Examples, variant: str, path: Path, rounds: int, seed: int, 
 
 
 def _as_rows(windows: list[Tensor]) -> sparse.csr_matrix:
-    return sparse.vstack([sparse.csr_matrix(window.reshape(1, -1).cpu().numpy()) for window in windows], format="csr")
+    return sparse.vstack(
+        [sparse.csr_matrix(window.reshape(1, -1).cpu().numpy()) for window in windows], format="csr"
+    )
 
 
 def _some_patches(images: list[Array], random: np.random.Generator, total: int = 30_000) -> Tensor:
@@ -73,9 +78,13 @@ def _mine(
     windows, peaks = [], []
     for picture in pictures:
         peaks.append(-1.0)
-        for features, _ in levels(encoding, picture, np.multiply(MINING_SCALES, random.uniform(0.9, 1.25)).tolist(), device):
+        for features, _ in levels(
+            encoding, picture, np.multiply(MINING_SCALES, random.uniform(0.9, 1.25)).tolist(), device
+        ):
             if template is None:
-                scores = torch.from_numpy(random.random((features.shape[1] - tall + 1, features.shape[2] - wide + 1)))
+                scores = torch.from_numpy(
+                    random.random((features.shape[1] - tall + 1, features.shape[2] - wide + 1))
+                )
             else:
                 scores = window_scores(features, template).cpu() + bias
             scores[scores < F.max_pool2d(scores[None], 5, 1, 2)[0]] = -np.inf

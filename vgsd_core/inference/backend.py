@@ -76,7 +76,9 @@ def choose_device(requested: str) -> str:
 
 
 def create_backend(settings: DetectorSettings) -> Backend:
-    device = choose_device("cpu" if (settings.runtime, settings.device) == ("onnx", "auto") else settings.device)
+    device = choose_device(
+        "cpu" if (settings.runtime, settings.device) == ("onnx", "auto") else settings.device
+    )
     if device == "cpu" and settings.runtime != "torch":
         from vgsd_core.inference.onnx_backend import OnnxBackend
 

@@ -30,7 +30,9 @@ def fit_input(rgb: Array, config: NetworkConfig) -> Array:
 class Detector:
     """Finds glass in the frames of one camera. Keywords are those of `DetectorSettings`."""
 
-    def __init__(self, model: str | Path = "accurate", *, backend: Backend | None = None, **settings: Any) -> None:
+    def __init__(
+        self, model: str | Path = "accurate", *, backend: Backend | None = None, **settings: Any
+    ) -> None:
         self.settings = DetectorSettings.checked({"model": str(model), **settings})
         self.backend = backend or create_backend(self.settings)
         self._window = Window(self.settings.window_length, self.settings.window_spacing)

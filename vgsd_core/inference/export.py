@@ -36,7 +36,9 @@ def _quantise_encoder(path: Path) -> None:
     logging.disable(logging.WARNING)
     try:
         # Seven-bit weights cannot overflow the 16-bit sums of processors without VNNI.
-        quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=layers)
+        quantize_dynamic(
+            model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=layers
+        )
     finally:
         logging.disable(logging.NOTSET)
 

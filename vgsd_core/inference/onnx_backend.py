@@ -80,6 +80,10 @@ class OnnxBackend(Backend):
             ) from error
 
     def step(self, image: Array, past: list[Any]) -> tuple[Output, Array]:
-        inputs = {"image": image, "past": np.stack(past) if past else self._no_past, "first": np.array([not past])}
+        inputs = {
+            "image": image,
+            "past": np.stack(past) if past else self._no_past,
+            "first": np.array([not past]),
+        }
         probability, reflection, feature = self._session.run(None, inputs)
         return Output(probability, reflection), feature

@@ -45,6 +45,8 @@ class Smoother:
             flow = self._flow.calc(grey, last_grey, None)  # type: ignore[call-overload]
             carried = warp(last_probability, flow, outside=np.nan)
             keep = min(keep, math.exp(-elapsed / MEMORY_SECONDS), self._frames / (self._frames + 1))
-            probability = np.where(np.isnan(carried), probability, probability + keep * (carried - probability))
+            probability = np.where(
+                np.isnan(carried), probability, probability + keep * (carried - probability)
+            )
         self._last, self._frames = (grey, probability), self._frames + 1
         return probability

@@ -121,15 +121,21 @@ def _seen_absent(
     # Glass that is known to stand farther off shows that the way to it is open.
     panes = sighting.panes
     sharp = (panes.distance - 3 * panes.sigma - 0.15)[column] > distance
-    beyond = sharp & (view.height + view.foot_slope * panes.distance < 0.35)[column] & (first_doubt > lowest + 2)
+    beyond = (
+        sharp & (view.height + view.foot_slope * panes.distance < 0.35)[column] & (first_doubt > lowest + 2)
+    )
     empty = beyond | (first_doubt > np.maximum(highest, lowest + 12))
-    shown_near = (distance > CLOSE_RANGE) & (floor_row > view.first_row[column]) | (distance > points["nearest"] - 0.02)
+    shown_near = (distance > CLOSE_RANGE) & (floor_row > view.first_row[column]) | (
+        distance > points["nearest"] - 0.02
+    )
     candidates = empty & shown_near & (distance < CLEAR_RANGE)
     if not candidates.any():
         return candidates
 
     # A mask cannot tell open floor from a wall in the way, so something else must.
-    visible = beyond | ((points["seen_from"] & _direction_bits(bearing)) > 0) & (distance < points["farthest"] + 0.1)
+    visible = beyond | ((points["seen_from"] & _direction_bits(bearing)) > 0) & (
+        distance < points["farthest"] + 0.1
+    )
     if sighting.rgb is not None and (candidates & ~visible).any():
         visible |= _plain_floor_rows(view, sighting.rgb)[column] > floor_row + 3
     if sighting.solids is not None:

@@ -63,6 +63,8 @@ class Readings:
         """N x 3 in the sensor's frame."""
         if self.calibration is None:
             ranges = np.asarray(message.ranges, np.float32)
-            return scan_points(ranges, message.angle_min, message.angle_increment, message.range_min, message.range_max)
+            return scan_points(
+                ranges, message.angle_min, message.angle_increment, message.range_min, message.range_max
+            )
         depth = decode_depth(message)
         return depth_points(depth, self.calibration.camera(depth.shape[1], depth.shape[0]))

@@ -31,7 +31,9 @@ class Geometry(NamedTuple):
     @classmethod
     def of_message(cls, info: Any) -> "Geometry":
         at, turn = info.origin.position, info.origin.orientation
-        return cls(info.resolution, info.width, info.height, at.x, at.y, float(2 * np.arctan2(turn.z, turn.w)))
+        return cls(
+            info.resolution, info.width, info.height, at.x, at.y, float(2 * np.arctan2(turn.z, turn.w))
+        )
 
     @classmethod
     def window(cls, centre: Array, resolution: float) -> "Geometry":
@@ -56,7 +58,9 @@ class Geometry(NamedTuple):
 
     def centres(self, chosen: Array) -> Array:
         """The points of the true cells in a height x width array."""
-        return apply(planar_pose(self.x, self.y, self.yaw), (np.argwhere(chosen)[:, ::-1] + 0.5) * self.resolution)
+        return apply(
+            planar_pose(self.x, self.y, self.yaw), (np.argwhere(chosen)[:, ::-1] + 0.5) * self.resolution
+        )
 
 
 def occupancy(geometry: Geometry, marks: Array, resolution: float) -> Array:

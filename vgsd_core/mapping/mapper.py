@@ -116,7 +116,10 @@ class Mapper:
         # Frames without usable stamps are taken to come at a common rate.
         elapsed = elapsed if elapsed > 0 else 0.1
         pace = min(elapsed, 1)
-        at_rest = track.view is not None and view.distance_from(track.view) + view.turned_from(track.view) < 0.04 * pace
+        at_rest = (
+            track.view is not None
+            and view.distance_from(track.view) + view.turned_from(track.view) < 0.04 * pace
+        )
         track.stamp, track.view = stamp, view
 
         panes, solids = track.triangulator.locate(view), None

@@ -20,7 +20,9 @@ class Placer:
         """The frame that /tf must know, and the camera's pose in it."""
         given = self.settings
         if given.camera_height:
-            return given.base_frame, camera_mounting(given.camera_height, given.camera_pitch, given.camera_roll)
+            return given.base_frame, camera_mounting(
+                given.camera_height, given.camera_pitch, given.camera_roll
+            )
         return camera_frame, np.eye(4)
 
     def _world(self, carrier: str) -> str:
@@ -50,9 +52,13 @@ class Placer:
         if given.camera_height:
             camera[2, 3] = given.camera_height
         if camera[2, 3] < LOWEST_CAMERA:
-            raise TransformError(f"a camera above the floor: /tf puts it at {camera[2, 3]:.2f} m; set floor_z or camera_height")
+            raise TransformError(
+                f"a camera above the floor: /tf puts it at {camera[2, 3]:.2f} m; set floor_z or camera_height"
+            )
         if abs(camera[2, 2]) > 0.999:
-            raise TransformError(f"an optical frame: the z axis of '{camera_frame}' is vertical, not along the view")
+            raise TransformError(
+                f"an optical frame: the z axis of '{camera_frame}' is vertical, not along the view"
+            )
         robot = camera[:2, 3]
         if tree.connects(world, given.base_frame):
             robot = tree.lookup(world, given.base_frame, stamp, hold=True)[:2, 3]
@@ -60,7 +66,9 @@ class Placer:
         if given.map_frame and tree.connects(world, given.map_frame):
             frame, correction = given.map_frame, tree.lookup(given.map_frame, world, stamp, hold=True)
         flat = planar_pose(correction[0, 3], correction[1, 3], yaw_of(correction))
-        return Placement(camera, robot, frame, flat, frame != given.base_frame, float(correction[2, 3] - to_floor[2, 3]))
+        return Placement(
+            camera, robot, frame, flat, frame != given.base_frame, float(correction[2, 3] - to_floor[2, 3])
+        )
 
     def sensor_pose(self, sensor_frame: str, stamp: float, camera_frame: str, placement: Placement) -> Array:
         """A range sensor in the world of `placement`, at the time of its own reading."""

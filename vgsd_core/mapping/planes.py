@@ -116,7 +116,12 @@ def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int) 
         distance = offsets[:, None] / (normals @ view.directions[run].T)
     # The plane holds between its outermost readings, and a little beyond.
     rightmost, leftmost = around[inliers.argmax(1)], around[::-1][inliers[:, ::-1].argmax(1)]
-    held = (run >= rightmost[:, None] - 4) & (run <= leftmost[:, None] + 4) & (distance > 0.1) & (distance < farthest)
+    held = (
+        (run >= rightmost[:, None] - 4)
+        & (run <= leftmost[:, None] + 4)
+        & (distance > 0.1)
+        & (distance < farthest)
+    )
     distance = np.where(held, distance, 0)
     # The pane's lower edge must come out level.
     foot, visible = view.height + slope * distance, held & ~view.cut[run]
@@ -129,11 +134,15 @@ def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int) 
     opening = solids.opaque[run] > 1.04 * distance + 0.25
     share = held.mean(1) - askew.mean(1) - (held & contradicted).mean(1) - 2 * (held & opening).mean(1)
     # A raised pane stands on something, which the sensor must have found.
-    standing = (held & (np.abs(solids.opaque[run] - distance) < 0.1 + 0.03 * distance)).sum(1) > 0.3 * held.sum(1)
+    standing = (held & (np.abs(solids.opaque[run] - distance) < 0.1 + 0.03 * distance)).sum(
+        1
+    ) > 0.3 * held.sum(1)
     share *= standing | (mean_foot[:, 0] < UNSUPPORTED_FOOT)
     # Any two readings fit a plane; with no lower edge to check it against, it takes many more.
     share *= (visible.sum(1) > 0.3 * held.sum(1)) | (inliers.sum(1) >= UNCHECKED_READINGS)
-    score = np.where(length > 0.3, share * (1 + 0.15 * np.log1p(inliers.sum(1))) - 0.3 * np.abs(mean_foot[:, 0]) * share, 0)
+    score = np.where(
+        length > 0.3, share * (1 + 0.15 * np.log1p(inliers.sum(1))) - 0.3 * np.abs(mean_foot[:, 0]) * share, 0
+    )
     best = int(score.argmax())
     if score[best] < LEAST_SCORE:
         return None

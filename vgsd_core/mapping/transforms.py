@@ -53,7 +53,9 @@ class TransformTree:
         for entry in message.transforms:
             move, turn = entry.transform.translation, entry.transform.rotation
             values = (move.x, move.y, move.z, turn.x, turn.y, turn.z, turn.w)
-            self.add(frame_of(entry), entry.child_frame_id.lstrip("/"), Sample(stamp_of(entry), values), static)
+            self.add(
+                frame_of(entry), entry.child_frame_id.lstrip("/"), Sample(stamp_of(entry), values), static
+            )
 
     def add(self, parent: str, child: str, sample: Sample, static: bool = False) -> None:
         if not math.isfinite(sum(sample.values)) or math.hypot(*sample.values[3:]) < 0.5:

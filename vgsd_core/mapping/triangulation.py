@@ -48,7 +48,10 @@ class Panes:
 def runs_of(member: Array, breaks: Array) -> tuple[Array, Array]:
     """First and last columns of each stretch; `breaks[i]` parts column i from the next."""
     joined = member[:-1] & member[1:] & ~breaks
-    first, last = np.flatnonzero(member & ~np.r_[False, joined]), np.flatnonzero(member & ~np.r_[joined, False])
+    first, last = (
+        np.flatnonzero(member & ~np.r_[False, joined]),
+        np.flatnonzero(member & ~np.r_[joined, False]),
+    )
     long_enough = last - first + 1 >= SHORTEST_RUN
     return first[long_enough], last[long_enough]
 
@@ -131,7 +134,8 @@ class Triangulator:
             bearing_columns = np.concatenate([sampled, ends.clip(0)], 1)
             reach = np.concatenate([distance, distance[:, [0, -1]]], 1)
             x, y = (
-                float(view.position[axis]) + view.directions[bearing_columns, axis, None].astype(np.float32) * reach
+                float(view.position[axis])
+                + view.directions[bearing_columns, axis, None].astype(np.float32) * reach
                 for axis in (0, 1)
             )
             # Errors along one edge are far from independent, so even a long run counts as a few.
@@ -139,7 +143,9 @@ class Triangulator:
             noise = view.foot_noise[sampled][..., None]
             for keyframe in earlier:
                 foot, side = _mismatch(keyframe, x, y, view.height + rise, noise)
-                cost += FOOT_WEIGHT * independent * foot.mean(1) + SIDE_WEIGHT * (side * (ends >= 0)[..., None]).sum(1)
+                cost += FOOT_WEIGHT * independent * foot.mean(1) + SIDE_WEIGHT * (
+                    side * (ends >= 0)[..., None]
+                ).sum(1)
         belief = prior * np.exp(cost.min(1, keepdims=True) - cost)
         belief /= belief.sum(1, keepdims=True)
         offset = np.log(SHARES) - np.log(SHARES[belief.argmax(1)])[:, None]

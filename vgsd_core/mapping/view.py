@@ -55,7 +55,9 @@ def _cylinder(camera: Camera, tilt: tuple[float, ...]) -> Cylinder:
         coarse[top : top + rows, left : left + columns], np.array([[4.0, 0, 0], [0, 8, 0]]),
         (4 * columns - 3, 8 * rows - 7), borderMode=cv2.BORDER_REPLICATE,
     )  # fmt: skip
-    return Cylinder(pixels, cv2.inRange(pixels, (0, 0), (1, 1)), float(bearings[left]), float(elevations[top, 0]))  # type: ignore[call-overload]
+    return Cylinder(
+        pixels, cv2.inRange(pixels, (0, 0), (1, 1)), float(bearings[left]), float(elevations[top, 0])
+    )  # type: ignore[call-overload]
 
 
 class View:
@@ -72,7 +74,9 @@ class View:
         self.bearings = self.yaw + self._cylinder.first_bearing + BEARING_STEP * np.arange(self.columns)
         self.directions = np.column_stack([np.cos(self.bearings), np.sin(self.bearings)])
         # Hairline joints between frameless panes are closed; they come and go between frames.
-        self.glass = cv2.morphologyEx(self.redraw(probability), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8)) & in_view
+        self.glass = (
+            cv2.morphologyEx(self.redraw(probability), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8)) & in_view
+        )
         self.seen = in_view.any(0)
         self.first_row = in_view.argmax(0)
         """The lowest row in view."""
@@ -92,7 +96,9 @@ class View:
         self.foot_row = np.where(self.has_glass, row, self.rows)
         self.cut = self.has_glass & (row <= self.first_row + 2)
         """Columns whose glass runs out of the bottom of the image."""
-        around = self.glass[(row + np.arange(-EDGE_ROWS, EDGE_ROWS)[:, None]).clip(0, self.rows - 1), column] / 255
+        around = (
+            self.glass[(row + np.arange(-EDGE_ROWS, EDGE_ROWS)[:, None]).clip(0, self.rows - 1), column] / 255
+        )
         below, above = around[EDGE_ROWS - 1], around[EDGE_ROWS]
         crossing = row - ((above - 0.5) / np.maximum(above - below, 1e-3)).clip(0, 1)
         self.foot_slope = self.slope_at(np.where(self.cut, self.first_row, crossing)).astype(np.float32)

@@ -14,7 +14,14 @@ from vgsd_core.simulation.geometry import Footprint, Material, Shapes, along_lin
 from vgsd_core.simulation.palette import WHITE, Palette
 from vgsd_core.simulation.walls import Door, Wall
 
-INNER_STYLES = {"solid": 0.28, "framed": 0.33, "frameless": 0.17, "window": 0.1, "balustrade": 0.05, "none": 0.07}
+INNER_STYLES = {
+    "solid": 0.28,
+    "framed": 0.33,
+    "frameless": 0.17,
+    "window": 0.1,
+    "balustrade": 0.05,
+    "none": 0.07,
+}
 OUTER_STYLES = {"solid": 0.52, "framed": 0.2, "frameless": 0.03, "window": 0.25}
 # Outdoor radiance, relative to a lit room.
 DAYLIGHT = {"day": (1.5, 4.0), "backlight": (5.0, 12.0), "night": (0.01, 0.1)}
@@ -78,7 +85,9 @@ class Building:
         """Points on the glass and on the walls and doors that stand at a robot's height."""
         lines = self._structure + [line for door in self.doors for line in door.shapes(time).footprints]
         low = [line for line in lines if line.blocks_robot]
-        return along_lines(line for line in low if line.glass), along_lines(line for line in low if not line.glass)
+        return along_lines(line for line in low if line.glass), along_lines(
+            line for line in low if not line.glass
+        )
 
     def _build_walls(self, xs: Array, ys: Array) -> None:
         random, columns, rows = self._random, len(xs) - 1, len(ys) - 1
@@ -123,7 +132,9 @@ class Building:
         for _ in range(int(extent.prod() * random.uniform(0.1, 0.7))):
             spot = random.uniform(room.low + 0.65, room.high - 0.65)
             # Doorways and the way from each to the room's middle stay clear.
-            aisles = np.linspace(room.centre, [d.centre for d in self.doors if self._serves(d, room)] or [room.centre], 8)
+            aisles = np.linspace(
+                room.centre, [d.centre for d in self.doors if self._serves(d, room)] or [room.centre], 8
+            )
             clear = np.linalg.norm(aisles - spot, axis=-1).min() > 1.25
             if clear and all(np.hypot(*(spot - other)) > 0.9 for other in taken):
                 place_furniture(self.fixed, self.palette, spot, self.height)

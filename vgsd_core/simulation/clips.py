@@ -48,7 +48,9 @@ class ClipWriter:
                 near = np.hypot(*(door.centre - poses[0][:2, 3])) < 4
                 moves = near and random.random() < 0.25
                 door.moves_at = random.uniform(-1.5, self.frames / self.rate) if moves else None
-            self._write_clip(self.folder / f"{number:05d}", Sensors(building, Rig.random(seed, *self.size), seed), poses)
+            self._write_clip(
+                self.folder / f"{number:05d}", Sensors(building, Rig.random(seed, *self.size), seed), poses
+            )
         return len(clips)
 
     def _write_clip(self, folder: Path, sensors: Sensors, poses: list[np.ndarray]) -> None:
@@ -60,9 +62,17 @@ class ClipWriter:
             write_image(folder / f"Reflections/{index}.png", shot.reflection)
             write_image(folder / f"Depth/{index}.png", (shot.depth * 1000).astype(np.uint16))
             scan = [round(float(value), 3) if np.isfinite(value) else None for value in shot.scan]
-            frames.append({"time": shot.time, "camera_pose": (pose @ sensors.rig.mounting).tolist(), "scan": scan})
+            frames.append(
+                {"time": shot.time, "camera_pose": (pose @ sensors.rig.mounting).tolist(), "scan": scan}
+            )
         plan = [
-            [*line.start.round(3), *line.end.round(3), round(line.bottom, 3), round(line.top, 3), bool(line.glass)]
+            [
+                *line.start.round(3),
+                *line.end.round(3),
+                round(line.bottom, 3),
+                round(line.top, 3),
+                bool(line.glass),
+            ]
             for line in sensors.building.floor_plan()
             if line.blocks_robot or line.glass
         ]

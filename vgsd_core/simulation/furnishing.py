@@ -56,7 +56,9 @@ def place_furniture(shapes: Shapes, palette: Palette, centre: Array, ceiling: fl
             for offset in random.uniform(-0.45, 0.3, 3):
                 start = centre + along * offset
                 top = height + random.uniform(0.12, 0.3)
-                shapes.slab(start, start + along * random.uniform(0.05, 0.2), height, top, 0.2, palette.paint())
+                shapes.slab(
+                    start, start + along * random.uniform(0.05, 0.2), height, top, 0.2, palette.paint()
+                )
     elif kind == "plant":
         shapes.slab(centre - along * 0.16, centre + along * 0.16, 0, 0.4, 0.32, material)
         for spot in random.uniform((-0.22, -0.22, 0.4), (0.22, 0.22, random.uniform(0.9, 1.7)), (50, 3)):

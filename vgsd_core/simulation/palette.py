@@ -22,7 +22,9 @@ class Palette:
     def atlas(self) -> Array:
         """A row for each texture, blurred more from left to right for seeing it from afar."""
         blurs = [(2**level, 2**level) for level in range(MIP_LEVELS)]
-        return np.vstack([np.hstack([cv2.blur(texture, blur) for blur in blurs]) for texture in self.textures])
+        return np.vstack(
+            [np.hstack([cv2.blur(texture, blur) for blur in blurs]) for texture in self.textures]
+        )
 
     def _textured(self, use: str, tile: float) -> Material:
         self.textures.append(self._assets.texture(self.random, use))
@@ -63,7 +65,9 @@ class Palette:
         random = self.random
         tinted = random.random() < 0.2
         clarity = random.uniform(0.3, 0.75) if tinted else random.uniform(0.8, 0.97)
-        hue = self.paint(1, 1, 0.15).colour if tinted else (random.uniform(0.86, 1), 1, random.uniform(0.92, 1))
+        hue = (
+            self.paint(1, 1, 0.15).colour if tinted else (random.uniform(0.86, 1), 1, random.uniform(0.92, 1))
+        )
         red, green, blue = clarity * np.array(hue)
         shine, haze = random.uniform(0.05, 0.18), random.exponential(0.015)
         return Material((red, green, blue), Kind.GLASS, shine=shine, haze=haze)

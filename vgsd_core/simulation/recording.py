@@ -34,19 +34,26 @@ def header(time: float, frame: str) -> Fields:
 
 
 def transform(time: float, parent: str, child: str, matrix: Array) -> Fields:
-    placed = {"translation": xyz(matrix[:3, 3]), "rotation": xyz(Rotation.from_matrix(matrix[:3, :3]).as_quat())}
+    placed = {
+        "translation": xyz(matrix[:3, 3]),
+        "rotation": xyz(Rotation.from_matrix(matrix[:3, :3]).as_quat()),
+    }
     return {"header": header(time, parent), "child_frame_id": child, "transform": placed}
 
 
 def mountings(rig: Rig) -> Publication:
     sensors = {CAMERA_FRAME: rig.mounting, "laser": pose((0, 0, LIDAR_HEIGHT), np.eye(3))}
-    return Publication("/tf_static", TRANSFORMS, {"transforms": [transform(0, "base_link", *s) for s in sensors.items()]})
+    return Publication(
+        "/tf_static", TRANSFORMS, {"transforms": [transform(0, "base_link", *s) for s in sensors.items()]}
+    )
 
 
 def publications(shot: Shot, odometry: Array, rig: Rig) -> Iterator[Publication]:
     """One moment's messages; the image comes last."""
     camera, at = rig.camera, header(shot.time, CAMERA_FRAME)
-    yield Publication("/tf", TRANSFORMS, {"transforms": [transform(shot.time, "odom", "base_link", odometry)]})
+    yield Publication(
+        "/tf", TRANSFORMS, {"transforms": [transform(shot.time, "odom", "base_link", odometry)]}
+    )
     info = {
         "header": at, "width": camera.width, "height": camera.height, "distortion_model": camera.model,
         "d": list(camera.distortion or [0.0] * 5), "k": camera.matrix.ravel().tolist(), "r": list(camera.rectification),
@@ -61,8 +68,15 @@ def publications(shot: Shot, odometry: Array, rig: Rig) -> Iterator[Publication]
         "ranges": shot.scan,
     }  # fmt: skip
     yield Publication("/scan", "sensor_msgs/msg/LaserScan", scan)
-    true_pose = {"position": xyz(shot.base_pose[:3, 3]), "orientation": xyz(Rotation.from_matrix(shot.base_pose[:3, :3]).as_quat())}
-    yield Publication("/truth/pose", "geometry_msgs/msg/PoseStamped", {"header": header(shot.time, "odom"), "pose": true_pose})
+    true_pose = {
+        "position": xyz(shot.base_pose[:3, 3]),
+        "orientation": xyz(Rotation.from_matrix(shot.base_pose[:3, :3]).as_quat()),
+    }
+    yield Publication(
+        "/truth/pose",
+        "geometry_msgs/msg/PoseStamped",
+        {"header": header(shot.time, "odom"), "pose": true_pose},
+    )
     yield Publication("/truth/mask", IMAGE, image_fields(at, shot.mask * np.uint8(255)))
     yield Publication("/truth/reflection", IMAGE, image_fields(at, shot.reflection))
     yield Publication("/image", IMAGE, image_fields(at, shot.rgb))

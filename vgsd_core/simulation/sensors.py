@@ -19,7 +19,11 @@ MAX_RANGE = 12.0
 
 def lidar_points(scan: Array) -> Array:
     """N x 3 in the robot's base frame."""
-    return scan_points(scan, SCAN_ANGLES[0], SCAN_ANGLES[1] - SCAN_ANGLES[0], 0, MAX_RANGE) + (0, 0, LIDAR_HEIGHT)
+    return scan_points(scan, SCAN_ANGLES[0], SCAN_ANGLES[1] - SCAN_ANGLES[0], 0, MAX_RANGE) + (
+        0,
+        0,
+        LIDAR_HEIGHT,
+    )
 
 
 @dataclass(frozen=True)

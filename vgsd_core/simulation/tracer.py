@@ -87,7 +87,9 @@ class Tracer:
         """Which points have nothing before them, not even glass."""
         offsets = (points - origin).astype(np.float32)
         distance = np.linalg.norm(offsets, axis=1)
-        hit, reached = self._intersect(np.tile(origin.astype(np.float32), (len(points), 1)), offsets / distance[:, None])
+        hit, reached = self._intersect(
+            np.tile(origin.astype(np.float32), (len(points), 1)), offsets / distance[:, None]
+        )
         return (hit < 0) | (reached > distance - 0.02)
 
     def ranges(self, origin: Array, directions: Array) -> Array:
@@ -138,7 +140,9 @@ class Tracer:
             glossy = (kind == Kind.OPAQUE) & (rays.layer == DIRECT) & carries_gloss.take(rays.pixel)
             rays = self._scatter(rays, hit, kind, normal, facing, glossy, first=bounce == 0)
         direct, reflection, gloss, frost = layers.reshape(4, height, width, 3)
-        gloss = cv2.GaussianBlur(np.ascontiguousarray(gloss[::2, ::2]), (0, 0), width / 500, sigmaY=width / 200)
+        gloss = cv2.GaussianBlur(
+            np.ascontiguousarray(gloss[::2, ::2]), (0, 0), width / 500, sigmaY=width / 200
+        )
         radiance = direct + reflection + cv2.resize(gloss, (width, height))
         if frost.any():
             frosted = frost.any(2).astype(np.float32)

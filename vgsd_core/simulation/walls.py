@@ -145,7 +145,9 @@ class Wall:
         leaf = self.glazing if glazed else self.palette.furniture()
         hinge, latch = sides if random.random() < 0.5 else sides[::-1]
         swing = random.choice([-1, 1]) * np.radians(random.uniform(92, 115))
-        return Door(hinge, latch, None if door_open and random.random() < 0.45 else leaf, door_open, swing, glass_wall)
+        return Door(
+            hinge, latch, None if door_open and random.random() < 0.45 else leaf, door_open, swing, glass_wall
+        )
 
     def _stretch(self, shapes: Shapes, near: float, far: float) -> None:
         random = self.palette.random

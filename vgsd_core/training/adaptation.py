@@ -22,7 +22,9 @@ def adapt_to_site(
     if validation:
         held_out = find_videos(validation, "test")
     elif len(videos) < HOLD_OUT_EVERY:
-        raise InputError(f"{photos} has {len(videos)} labelled photos or videos; label about 20, or pass --validation")
+        raise InputError(
+            f"{photos} has {len(videos)} labelled photos or videos; label about 20, or pass --validation"
+        )
     else:
         held_out = videos[1::HOLD_OUT_EVERY]
         del videos[1::HOLD_OUT_EVERY]

@@ -55,7 +55,10 @@ class Learner(nn.Module):
                 groups.setdefault((rate, self.recipe.weight_decay * decayed), []).append(tensor)
         kind = torch.optim.Adam if self.recipe.optimiser == "adam" else torch.optim.AdamW
         return kind(
-            [{"params": tensors, "peak_lr": rate, "weight_decay": decay} for (rate, decay), tensors in groups.items()],
+            [
+                {"params": tensors, "peak_lr": rate, "weight_decay": decay}
+                for (rate, decay), tensors in groups.items()
+            ],
             foreach=True,
         )
 

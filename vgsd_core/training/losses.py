@@ -36,7 +36,12 @@ def mask_loss(logits: Tensor, glass: Tensor, weights: Tensor) -> Tensor:
 
 
 def loss_terms(
-    prediction: Prediction, glass: Tensor, sure: Tensor, target: Tensor, has_target: Tensor, scale: LossWeights
+    prediction: Prediction,
+    glass: Tensor,
+    sure: Tensor,
+    target: Tensor,
+    has_target: Tensor,
+    scale: LossWeights,
 ) -> dict[str, Tensor]:
     """Masks are N x 1 x H x W and the reflection target N x 3 x H x W, all from 0 to 1."""
     weights = position_weights(glass, sure)

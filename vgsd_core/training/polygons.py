@@ -80,7 +80,9 @@ def read_coco(path: Path) -> list[tuple[Path, Polygons]]:
         }
         for note in content["annotations"]:
             if not isinstance(note["segmentation"], list) or not note["segmentation"]:
-                raise ValueError(f"annotation {note.get('id')} has no polygon; export polygons, not boxes or RLE")
+                raise ValueError(
+                    f"annotation {note.get('id')} has no polygon; export polygons, not boxes or RLE"
+                )
             name = _class_of(names[note["category_id"]])
             outlines = [(name, np.array(flat, float).reshape(-1, 2)) for flat in note["segmentation"]]
             photos[note["image_id"]][1].outlines.extend(outlines)
@@ -97,7 +99,15 @@ def labelme_draft(mask: Array, image_name: str) -> dict[str, Any]:
         points = cv2.approxPolyDP(outline, 0.005 * max(mask.shape), closed=True)[:, 0] + 0.5
         if len(points) >= 3 and cv2.contourArea(outline) > 0.001 * mask.size:
             label = "glass" if hierarchy[0, index, 3] < 0 else "background"
-            shapes.append({"label": label, "points": points.tolist(), "shape_type": "polygon", "group_id": None, "flags": {}})
+            shapes.append(
+                {
+                    "label": label,
+                    "points": points.tolist(),
+                    "shape_type": "polygon",
+                    "group_id": None,
+                    "flags": {},
+                }
+            )
     return {
         "version": "5.0.1", "flags": {}, "shapes": shapes, "imagePath": image_name, "imageData": None,
         "imageHeight": mask.shape[0], "imageWidth": mask.shape[1],

@@ -65,6 +65,8 @@ def _paired(images: Path, masks: Path) -> list[Frame]:
 
 def _vgsd_video(folder: Path, reflections: Path | None) -> Video:
     targets = reflections / folder.name if reflections else folder / "Reflections"
-    by_stem = {p.stem.removesuffix("_fake_Rs_03"): p for p in list_photos(targets)} if targets.is_dir() else {}
+    by_stem = (
+        {p.stem.removesuffix("_fake_Rs_03"): p for p in list_photos(targets)} if targets.is_dir() else {}
+    )
     frames = _paired(folder / "JPEGImages", folder / "SegmentationClassPNG")
     return [Frame(frame.image, frame.label, by_stem.get(frame.image.stem)) for frame in frames]

@@ -72,7 +72,9 @@ class Trainer:
         if self.recipe.precision != "auto":
             return getattr(torch, self.recipe.precision)
         if self.device.type == "cuda":
-            return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            return (
+                torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            )
         return torch.bfloat16 if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else torch.float32
 
     def _pool(self, source: Source) -> Pool:
@@ -95,14 +97,18 @@ class Trainer:
         leads = self.rank == 0
         self._curves = SummaryWriter(str(self.folder / "curves"), purge_step=self.step + 1) if leads else None
         self._saved_at = time.monotonic()
-        with tqdm(total=sum(lengths), initial=self.step, unit="step", disable=not leads, mininterval=1) as bar:
+        with tqdm(
+            total=sum(lengths), initial=self.step, unit="step", disable=not leads, mininterval=1
+        ) as bar:
             for number, length in enumerate(lengths):
                 done = self.step - sum(lengths[:number])
                 if done < length:
                     self._run_stage(number, pools, range(done, length), bar)
                     if validation and self._curves:
                         scores = self.score(validation)
-                        bar.write(f"stage {number + 1}: " + ", ".join(f"{n} {v:.4g}" for n, v in scores.items()))
+                        bar.write(
+                            f"stage {number + 1}: " + ", ".join(f"{n} {v:.4g}" for n, v in scores.items())
+                        )
                         for name, value in scores.items():
                             self._curves.add_scalar(f"validation/{name}", value, self.step)
         if self._curves:
@@ -122,7 +128,9 @@ class Trainer:
         firsts = (number * SAMPLES_PER_STAGE + (s * self.processes + self.rank) * stage.batch for s in steps)
         batches = [list(range(first, first + stage.batch)) for first in firsts]
         self._learner.enter(stage)
-        for step, batch in zip(steps, DataLoader(clips, batch_sampler=batches, num_workers=self._workers), strict=True):
+        for step, batch in zip(
+            steps, DataLoader(clips, batch_sampler=batches, num_workers=self._workers), strict=True
+        ):
             torch.manual_seed(self.recipe.seed + self.step * self.processes + self.rank)
             for group in self._optimiser.param_groups:
                 group["lr"] = group["peak_lr"] * rate_factor(stage, (step + 0.5) / steps.stop)
@@ -149,7 +157,9 @@ class Trainer:
             for name, value in terms.items():
                 self._curves.add_scalar(f"loss/{name}", value.item(), self.step)
             if self.step % PICTURE_EVERY == 1:
-                self._curves.add_image("photo, label, prediction, reflection", _picture(clips, prediction), self.step)
+                self._curves.add_image(
+                    "photo, label, prediction, reflection", _picture(clips, prediction), self.step
+                )
         return loss.item()
 
     def _identity(self) -> str:
@@ -176,7 +186,9 @@ class Trainer:
         if version > CHECKPOINT_VERSION:
             raise ModelError(f"{self._checkpoint} has format version {version}; upgrade vgsd_ros")
         if run != self._identity():
-            raise InputError(f"{self.folder} holds a run with another recipe or process count; choose another folder")
+            raise InputError(
+                f"{self.folder} holds a run with another recipe or process count; choose another folder"
+            )
         self.network.load_state_dict(state["network"])
         self._optimiser.load_state_dict(state["optimiser"])
         self._scaler.load_state_dict(state["scaler"])
