@@ -47,7 +47,7 @@ class Bag:
     def __init__(self, path: Path, storages: list[Storage], notes: list[str]) -> None:
         self.path, self._storages, self._notes = path, storages, notes
         counts = sum((storage.counts() for storage in storages), Counter())
-        self.kinds = {topic: kind for topic, kind in counts}
+        self.kinds = dict(counts.keys())
         self.counts = {topic: count for (topic, _), count in counts.items()}
 
     @property

@@ -27,9 +27,9 @@ def register(commands: Any) -> None:
         "--variant", default="slda", help="slda (default), lda-glass, lda-background, lda-both, kmeans or hog"
     )
     training.add_argument(
-        "--rendered", type=at_least(0), default=2400, help="glasses to render in front of the backgrounds"
+        "--rendered", type=at_least(0), default=1200, help="glasses to render in front of the backgrounds"
     )
-    training.add_argument("--rounds", type=at_least(0), default=3, help="of hard-negative mining")
+    training.add_argument("--rounds", type=at_least(0), default=2, help="of hard-negative mining")
     training.add_argument("--seed", type=at_least(0), default=0)
 
     detecting = command(group, "detect", detect, out="folder for detections.json and overlays/")

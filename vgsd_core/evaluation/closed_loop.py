@@ -18,7 +18,7 @@ from vgsd_core.simulation.sensors import Rig, Sensors, lidar_points
 
 STEP_SECONDS = 0.2
 """Both the camera's period and how late its masks come."""
-TIME_LIMIT, REPLAN_STEPS = 60.0, 5
+TIME_LIMIT, REPLAN_STEPS = 40.0, 5
 ARRIVED_WITHIN = 0.4
 LIDAR_RANGE = 6.0
 

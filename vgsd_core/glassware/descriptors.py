@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from vgsd_core.arrays import Array
@@ -20,24 +19,28 @@ FAINT = 24.0
 
 
 def cell_histograms(grey: Array) -> Tensor:
-    """9 x H/4 x W/4 edge energy from a uint8 image."""
-    across, down = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0))
+    """H/4 x W/4 x 9 edge energy from a uint8 image."""
+    rows, columns = grey.shape[0] // CELL, grey.shape[1] // CELL
+    across, down = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)[: rows * CELL, : columns * CELL] for dx in (1, 0))
     magnitude, angle = map(torch.from_numpy, cv2.cartToPolar(across, down))
     # The root lets a faint rim count beside a strong edge of the background.
-    magnitude, position = magnitude.sqrt(), angle * (ORIENTATIONS / np.pi)
-    lower = position.floor()
-    upper_share, bins = (position - lower) * magnitude, lower.long()[None]
-    votes = torch.zeros(ORIENTATIONS, *grey.shape)
-    votes.scatter_(0, bins % ORIENTATIONS, (magnitude - upper_share)[None])
-    votes.scatter_(0, (bins + 1) % ORIENTATIONS, upper_share[None])
-    return F.avg_pool2d(votes, CELL)
+    magnitude, position = magnitude.sqrt_().div_(CELL**2), angle.mul_(ORIENTATIONS / np.pi)
+    position.sub_((position / ORIENTATIONS).floor_(), alpha=ORIENTATIONS)
+    upper = position.frac().mul_(magnitude)
+    cell = torch.arange(rows * CELL)[:, None] // CELL * columns + torch.arange(columns * CELL) // CELL
+    slots = position.clamp_(0, ORIENTATIONS - 1).long().add_(cell, alpha=ORIENTATIONS).flatten()
+    lower_votes, upper_votes = (
+        torch.bincount(slots, share.flatten(), rows * columns * ORIENTATIONS).view(rows, columns, ORIENTATIONS)
+        for share in (magnitude.sub_(upper), upper)
+    )
+    return lower_votes.add_(upper_votes.roll(1, 2))
 
 
 def descriptors(cells: Tensor) -> Tensor:
     """Rows x columns x 144 counts, ordered as cell row, cell column, orientation."""
-    patches = cells.permute(1, 2, 0).unfold(0, PATCH_CELLS, 1).unfold(1, PATCH_CELLS, 1)
-    energy = patches.permute(0, 1, 3, 4, 2).flatten(2)
-    return energy * (WORDS_PER_PATCH / (energy.sum(2, keepdim=True) + FAINT))
+    strips = cells.flatten(1).unfold(1, PATCH_CELLS * ORIENTATIONS, ORIENTATIONS)
+    energy = strips.unfold(0, PATCH_CELLS, 1).transpose(2, 3).contiguous().flatten(2)
+    return energy.mul_(WORDS_PER_PATCH / (energy.sum(2, keepdim=True) + FAINT))
 
 
 def describe(grey: Array) -> Tensor:

@@ -26,7 +26,7 @@ SHIPPED = WEIGHTS / "glassware.safetensors"
 PAPER_SCALES = tuple(np.linspace(0.5, 1.5, 11).round(1).tolist())
 # A glass fills this much of the window's height and width.
 FILL = (0.85, 0.95)
-# By default, glasses from a seventh of the photo's height to all of it are looked for.
+# By default, glasses from a seventh of the photo's height (or 80 pixels) to all of it are looked for.
 SMALLEST_SHARE, SCALE_STEP = 1 / 7, 1.13
 LARGEST_LEVEL = 16_000_000
 MARGIN = 3 * CELL
@@ -58,7 +58,7 @@ class Level(NamedTuple):
 
 def default_scales(height: int, width: int) -> list[float]:
     smallest = max(
-        SMALLEST_SHARE * height / (FILL[0] * WINDOW[0]), 0.4, (height * width / LARGEST_LEVEL) ** 0.5
+        SMALLEST_SHARE * height / (FILL[0] * WINDOW[0]), 0.6, (height * width / LARGEST_LEVEL) ** 0.5
     )
     largest = min(height / (FILL[0] * WINDOW[0]), width / (FILL[1] * WINDOW[1]))
     return np.exp(np.arange(np.log(smallest), np.log(largest), np.log(SCALE_STEP))).tolist()

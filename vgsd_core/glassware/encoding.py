@@ -13,7 +13,7 @@ from vgsd_core.glassware.descriptors import cell_histograms, describe
 LDA_VARIANTS = ("lda-glass", "lda-background", "lda-both", "slda")
 VARIANTS = (*LDA_VARIANTS, "kmeans", "hog")
 CLUSTERS = 100
-ITERATIONS = 12
+ITERATIONS = 6
 TRAINING_PATCHES = 30_000
 
 
@@ -45,11 +45,13 @@ class Encoding:
     def encode(self, grey: Array, device: torch.device) -> Tensor:
         """Channels x rows x columns, one column for each patch."""
         if self.variant == "hog":
-            return _hog_blocks(cell_histograms(grey).to(device))
+            return _hog_blocks(cell_histograms(grey).permute(2, 0, 1).to(device))
         patches = describe(grey).to(device)
         rows = patches.flatten(0, 1)
         if self.variant == "kmeans":
-            words = F.one_hot(torch.cdist(rows, self.tensors["centres"]).argmin(1), CLUSTERS)
+            centres = self.tensors["centres"]
+            nearest = torch.addmm(centres.square().sum(1), rows, centres.T, alpha=-2).min(1, keepdim=True).indices
+            words = rows.new_zeros(len(rows), CLUSTERS).scatter_(1, nearest, 1.0)
         else:
             shares = topics.activations(rows, topics.word_weights(self.tensors["topics"]), ITERATIONS)
             words = shares >= self.tensors["thresholds"]

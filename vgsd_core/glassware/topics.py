@@ -9,7 +9,7 @@ from torch import Tensor
 TOPICS, ALPHA, BETA = 25, 2.0, 0.01
 ACTIVE_TOPICS = 2.0
 # The working set of one chunk stays in a CPU's cache.
-CPU_CHUNK = 1024
+CPU_CHUNK = 2048
 
 
 def _exp_digamma(x: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ def activations(documents: Tensor, weights: Tensor, iterations: int) -> Tensor:
 
 
 def fit(
-    documents: Tensor, seed: int, labels: Tensor | None = None, rounds: int = 60
+    documents: Tensor, seed: int, labels: Tensor | None = None, rounds: int = 50
 ) -> tuple[Tensor, Tensor]:
     """Variational EM. Returns the topics' pseudo-counts, and their importance for telling `labels` apart.
 
@@ -66,7 +66,7 @@ def fit(
     lengths = documents.sum(1, keepdim=True).clamp(min=1)
     for _ in range(rounds):
         weights = word_weights(counts)
-        gamma = infer(documents, weights, 15, bias)
+        gamma = infer(documents, weights, 8, bias)
         shares = _exp_digamma(gamma) * (1 if bias is None else bias)
         counts = BETA + weights * (shares.T @ (documents / (shares @ weights)))
         if labels is not None:

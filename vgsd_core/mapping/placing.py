@@ -72,9 +72,10 @@ class Placer:
 
     def sensor_pose(self, sensor_frame: str, stamp: float, camera_frame: str, placement: Placement) -> Array:
         """A range sensor in the world of `placement`, at the time of its own reading."""
-        if self.settings.camera_height and self.transforms.connects(camera_frame, sensor_frame):
-            if not self.transforms.connects(self.settings.base_frame, sensor_frame):
-                return placement.camera @ self.transforms.lookup(camera_frame, sensor_frame, stamp, hold=True)
+        tree = self.transforms
+        # With a fixed mounting, /tf may join a depth camera to the colour camera and to nothing else.
+        if tree.connects(camera_frame, sensor_frame) and not tree.connects(self._carrier(camera_frame)[0], sensor_frame):
+            return placement.camera @ tree.lookup(camera_frame, sensor_frame, stamp, hold=True)
         world = self._world(self._carrier(camera_frame)[0])
         return self._to_floor(world, stamp) @ self.transforms.lookup(world, sensor_frame, stamp)
 

@@ -18,8 +18,8 @@ class NetworkConfig(Config):
     input_size: tuple[int, int] = (416, 416)
     """Height and width to which frames are stretched."""
     resize: Literal["antialiased", "halving"] = "antialiased"
-    encoder_blocks: int = Field(12, ge=4, le=12)
-    """How many of DINOv2's blocks are kept."""
+    encoder_hidden: int = Field(1536, ge=96, le=1536, multiple_of=96)
+    """Neurons in each of DINOv2's MLPs; fewer means that it was pruned."""
     adapter_rank: int = Field(0, ge=0, le=384)
     adapter_blocks: int = Field(0, ge=0, le=12)
     """How many of DINOv2's upper blocks get a low-rank adapter."""

@@ -12,6 +12,7 @@ from vgsd_core.network.config import DINOV2, RESNEXT, NetworkConfig
 from vgsd_core.network.layers import unit
 
 PATCH = 14
+TAPPED_BLOCKS = (5, 8, 11)
 
 
 class DinoEncoder(nn.Module):
@@ -19,21 +20,20 @@ class DinoEncoder(nn.Module):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        depth = config.encoder_blocks
-        self.tapped = (depth // 2 - 1, 3 * depth // 4 - 1, depth - 1)
         self.backbone = VisionTransformer(
-            config.input_size, PATCH, embed_dim=384, depth=depth, num_heads=6, init_values=1.0, num_classes=0,
+            config.input_size, PATCH, embed_dim=384, mlp_ratio=config.encoder_hidden / 384, num_heads=6, init_values=1.0, num_classes=0,
             weight_init="skip",
         )  # fmt: skip
         self.backbone.requires_grad_(False)
-        for block in self.backbone.blocks[max(depth - config.adapter_blocks, 0) :]:
+        for block in self.backbone.blocks[len(self.backbone.blocks) - config.adapter_blocks :]:
             add_adapters(block, config.adapter_rank)
         self.fine = nn.Sequential(unit(3, 8, stride=2), unit(8, 16, stride=2))
         self.middle = unit(16, 32, stride=2)
-        self.fuse = unit(384 * len(self.tapped), config.pyramid_width, kernel=1)
+        self.fuse = unit(384 * len(TAPPED_BLOCKS), config.pyramid_width, kernel=1)
         self.widths = [16, 32, config.pyramid_width, config.pyramid_width]
 
-    def forward(self, image: Tensor) -> list[Tensor]:
+    def embed(self, image: Tensor) -> tuple[Tensor, list[int]]:
+        """The tokens that enter the first block, and the rows and columns of patches."""
         vit = self.backbone
         patches = vit.patch_embed.proj(image)
         grid, own_grid = [int(side) for side in patches.shape[-2:]], list(vit.patch_embed.grid_size)
@@ -41,11 +41,13 @@ class DinoEncoder(nn.Module):
         if grid != own_grid:
             position = resample_abs_pos_embed(position, grid, own_grid)
         tokens = patches.flatten(2).transpose(1, 2)
-        tokens = torch.cat([class_token.expand(tokens.shape[0], -1, -1), tokens], 1) + position
-        taps = []
+        return torch.cat([class_token.expand(tokens.shape[0], -1, -1), tokens], 1) + position, grid
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        vit, (tokens, grid), taps = self.backbone, self.embed(image), []
         for index, block in enumerate(vit.blocks):
             tokens = block(tokens)
-            if index in self.tapped:
+            if index in TAPPED_BLOCKS:
                 taps.append(vit.norm(tokens)[:, 1:])
         deep = self.fuse(torch.cat(taps, 2).unflatten(1, grid).permute(0, 3, 1, 2))
         fine = self.fine(image)

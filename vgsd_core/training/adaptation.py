@@ -35,6 +35,6 @@ def adapt_to_site(
     if samples:
         recipe = recipe.updated(stages=[recipe.stages[0].updated(samples=samples)])
     before = score_videos(Detector(**settings.model_dump()), held_out)
-    trainer = Trainer(recipe, folder, device=settings.device, encoder_folder=settings.encoder_path)
-    model = trainer.run(pools=[Pool(recipe.sources[0], videos)])
+    pools = [Pool(recipe.sources[0], videos)]
+    model = Trainer(recipe, folder, device=settings.device, encoder_folder=settings.encoder_path, pools=pools).run()
     return before, score_videos(Detector(**settings.updated(model=str(model)).model_dump()), held_out)

@@ -13,18 +13,24 @@ from vgsd_core.network.config import DINOV2
 from vgsd_core.network.extraction import ExtractionBlock
 from vgsd_core.network.net import Prediction, VgsdNet
 from vgsd_core.training.losses import loss_terms
+from vgsd_core.training.pruning import pruned
 from vgsd_core.training.recipe import Recipe, Stage
-from vgsd_core.training.samples import Clip
+from vgsd_core.training.samples import Clip, Clips, Pool
 
 AFTER_FRAMES_MEET = ("integration", "decoder")
+PRUNING_SAMPLES = 200
 
 
-def starting_network(recipe: Recipe, encoder_folder: Path | None) -> tuple[VgsdNet, str | None]:
+def starting_network(recipe: Recipe, pools: list[Pool], encoder_folder: Path | None) -> tuple[VgsdNet, str | None]:
     """The network, and the name of its frozen encoder if a model file can leave that out."""
     torch.manual_seed(recipe.seed)
     if recipe.start_from:
-        base = catalogue.read_header(catalogue.locate(recipe.start_from)).base
-        return load_network(recipe.start_from, encoder_folder), base
+        network = load_network(recipe.start_from, encoder_folder)
+        if recipe.pruned_to is None:
+            return network, catalogue.read_header(catalogue.locate(recipe.start_from)).base
+        config = network.config.updated(**recipe.pruned_to)
+        clips = Clips(pools, recipe, config.input_size, frames=1)
+        return pruned(network, config, torch.cat([clips[n].rgb for n in range(PRUNING_SAMPLES)])), None
     assert recipe.network is not None
     network = VgsdNet(recipe.network)
     for block in network.modules():

@@ -1,7 +1,7 @@
 """A training run, as a YAML file describes it."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -64,6 +64,8 @@ class Recipe(Config):
     network: NetworkConfig | None = None
     start_from: str | None = None
     """A model to go on from, in place of `network`."""
+    pruned_to: dict[str, Any] | None = None
+    """Changes to the network of `start_from`, which is then distilled into that smaller shape."""
     pretrained: bool = True
     self_contained: bool = False
     """Store DINOv2 in the model file, in 8 bits, so that it needs no download."""

@@ -45,8 +45,9 @@ class Trainer:
 
     def __init__(
         self, recipe: Recipe, folder: Path, *, device: str = "auto", encoder_folder: Path | None = None,
-        workers: int = 0, checkpoint_seconds: float = 60.0,
+        workers: int = 0, checkpoint_seconds: float = 60.0, pools: list[Pool] | None = None,
     ) -> None:  # fmt: skip
+        """`pools` replace the recipe's sources."""
         self.recipe, self.folder = recipe, folder
         self._workers, self._checkpoint_seconds = workers, checkpoint_seconds
         self._checkpoint = folder / "checkpoint.pt"
@@ -59,7 +60,8 @@ class Trainer:
                 self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
                 torch.cuda.set_device(self.device)
             dist.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
-        self.network, self._base = starting_network(recipe, encoder_folder)
+        self._pools = pools or [self._pool(source) for source in recipe.sources]
+        self.network, self._base = starting_network(recipe, self._pools, encoder_folder)
         self._learner = Learner(self.network.to(self.device, memory_format=torch.channels_last), recipe)  # type: ignore[call-overload]
         self._optimiser = self._learner.optimiser()
         self._dtype = self._choose_precision()
@@ -83,10 +85,9 @@ class Trainer:
         reflections = Path(source.reflections) if source.reflections else None
         return Pool(source, find_videos(Path(source.path), "train", reflections))
 
-    def run(self, validation: list[Video] | None = None, pools: list[Pool] | None = None) -> Path:
-        """Train to the end and return the model file. `pools` replace the recipe's sources."""
-        pools = pools or [self._pool(source) for source in self.recipe.sources]
-        frames = sum(len(pool.places) for pool in pools)
+    def run(self, validation: list[Video] | None = None) -> Path:
+        """Train to the end and return the model file."""
+        frames = sum(len(pool.places) for pool in self._pools)
         lengths = [
             math.ceil((stage.samples + stage.epochs * frames) / (stage.batch * self.processes))
             for stage in self.recipe.stages
@@ -103,7 +104,7 @@ class Trainer:
             for number, length in enumerate(lengths):
                 done = self.step - sum(lengths[:number])
                 if done < length:
-                    self._run_stage(number, pools, range(done, length), bar)
+                    self._run_stage(number, range(done, length), bar)
                     if validation and self._curves:
                         scores = self.score(validation)
                         bar.write(
@@ -122,9 +123,9 @@ class Trainer:
     def score(self, videos: list[Video]) -> dict[str, float]:
         return score_videos(Detector(backend=TorchBackend(self.network.eval(), window_length=3)), videos)
 
-    def _run_stage(self, number: int, pools: list[Pool], steps: range, bar: Any) -> None:
+    def _run_stage(self, number: int, steps: range, bar: Any) -> None:
         stage = self.recipe.stages[number]
-        clips = Clips(pools, self.recipe, stage.size or self.network.config.input_size, stage.frames)
+        clips = Clips(self._pools, self.recipe, stage.size or self.network.config.input_size, stage.frames)
         firsts = (number * SAMPLES_PER_STAGE + (s * self.processes + self.rank) * stage.batch for s in steps)
         batches = [list(range(first, first + stage.batch)) for first in firsts]
         self._learner.enter(stage)
