@@ -15,6 +15,7 @@ setup(
     name="vgsd_ros",
     version="0.1.0",
     description="Finds glass walls and doors in camera images with VGSD-Net, and maps them for Nav2.",
+    python_requires=">=3.10",
     license="Apache-2.0",
     packages=find_packages(include=["vgsd_core*", "vgsd_ros*"]),
     package_data={"vgsd_core": ["py.typed", "weights/*", "training/recipes/*", "evaluation/*.html"]},

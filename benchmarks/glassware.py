@@ -29,8 +29,10 @@ for iterations in (ITERATIONS, 100):
     )
     same = np.mean((ours >= thresholds.numpy()) == (theirs >= thresholds.numpy()))
     print(
-        f"{iterations} iterations: {1e6 * our_time / len(patches):.1f} us a descriptor, {their_time / our_time:.0f} times "
-        f"scikit-learn's speed; shares differ by {np.abs(ours - theirs).mean():.1e} on average; {same:.2%} of words agree"
+        f"{iterations} iterations: {1e6 * our_time / len(patches):.1f} us a descriptor, "
+        f"{their_time / our_time:.0f} times "
+        f"scikit-learn's speed; shares differ by {np.abs(ours - theirs).mean():.1e} on average; "
+        f"{same:.2%} of words agree"
     )
 for name, scales in (("the paper's scales", PAPER_SCALES), ("the default scales", None)):
     print(f"640 x 480 at {name}: {timed(lambda s=scales: detector.detect(shot.rgb, scales=s))[1]:.2f} s")

@@ -44,7 +44,8 @@ for drive, observations in itertools.cycle(zip(drives, recorded, strict=True)):
         metres, end = metres + np.hypot(*(moved.odometry[:2, 3] - end)), moved.odometry[:2, 3]
     if metres // 2000 > reported:
         print(
-            f"{metres / 1000:.0f} km: mean {np.mean(times):.1f} ms, {len(mapper.map)} cells, {memory_megabytes()} MB"
+            f"{metres / 1000:.0f} km: mean {np.mean(times):.1f} ms, {len(mapper.map)} cells, "
+            f"{memory_megabytes()} MB"
         )
         reported, times = reported + 1, []
     if metres >= 10_000:

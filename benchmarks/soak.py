@@ -59,7 +59,8 @@ with Harness({"model": arguments.model}, kept=1) as node:
         if number % (arguments.frames // REPORTS) == 0:
             median, worst = np.percentile(latencies, (50, 99))
             print(
-                f"{number} frames: {memory_megabytes(node.process.pid)} MB, median {median:.1f} ms, 99% {worst:.1f} ms",
+                f"{number} frames: {memory_megabytes(node.process.pid)} MB, median {median:.1f} ms, "
+                f"99% {worst:.1f} ms",
                 flush=True,
             )
             latencies = []

@@ -18,11 +18,14 @@ PACKAGES = {
         "BoundingBox2D": "Pose2D center\nfloat64 size_x\nfloat64 size_y",
         "ObjectHypothesis": "string class_id\nfloat64 score",
         "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose",
-        "Detection2D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\nstring id",
+        "Detection2D": (
+            "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\nstring id"
+        ),
         "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
     },
 }
-MANIFEST = """<package format="3"><name>{name}</name><version>0.0.0</version><description>Messages</description>
+MANIFEST = """<package format="3"><name>{name}</name><version>0.0.0</version>
+<description>Messages</description>
 <maintainer email="maintainers@vgsd-ros.invalid">vgsd_ros</maintainer><license>Apache-2.0</license>
 <member_of_group>rosidl_interface_packages</member_of_group></package>
 """
@@ -58,7 +61,8 @@ def build(name: str, messages: dict[str, str], source: Path) -> None:
         )
         if done.returncode:
             sys.exit(
-                f"{done.stdout}{done.stderr}\nbuilding {name} failed; it needs a C++ compiler and Python's headers"
+                f"{done.stdout}{done.stderr}\nbuilding {name} failed; "
+                "it needs a C++ compiler and Python's headers"
             )
 
 

@@ -19,9 +19,17 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 TINY = NetworkConfig(
-    encoder="mobilenetv4_conv_small", input_size=(128, 160), resize="halving", pyramid_width=16,
-    pyramid_dilations=(), coarse_width=8, lre_width=16, contrast_width=16, decoder_widths=(16, 8), head_width=0,
-)  # fmt: skip
+    encoder="mobilenetv4_conv_small",
+    input_size=(128, 160),
+    resize="halving",
+    pyramid_width=16,
+    pyramid_dilations=(),
+    coarse_width=8,
+    lre_width=16,
+    contrast_width=16,
+    decoder_widths=(16, 8),
+    head_width=0,
+)
 # These need a GPU, upstream ROS packages, or data that cannot be redistributed.
 MAY_SKIP_IN_CI = ("needs a GPU", "cv_bridge", "sensor_msgs_py", "VGSD_SHARED")
 

@@ -135,7 +135,8 @@ def test_a_misspelt_setting_is_named():
 
 def test_a_second_start_needs_neither_torch_nor_ros_and_mends_a_damaged_cache(tmp_path):
     code = (
-        "import sys, numpy, vgsd_core; vgsd_core.Detector('fast', device='cpu').push(numpy.zeros((9, 9, 3), 'u1'));"
+        "import sys, numpy, vgsd_core; vgsd_core.Detector('fast', "
+        "device='cpu').push(numpy.zeros((9, 9, 3), 'u1'));"
         "print(sorted({'torch', 'rclpy'} & set(sys.modules)))"
     )
 

@@ -15,7 +15,8 @@ from vgsd_core.settings import Settings
 ROOT = Path(__file__).parent.parent
 USE = (
     "import sys, numpy, vgsd_core, vgsd_ros.main; assert vgsd_core.__file__.startswith(sys.argv[1]);"
-    "[sys.modules.__setitem__(n, None) for n in ('rosbags', 'embreex', 'av', 'sklearn', 'tensorboard', 'matplotlib', 'rclpy')];"
+    "[sys.modules.__setitem__(n, None) for n in ('rosbags', 'embreex', 'av', 'sklearn', "
+    "'tensorboard', 'matplotlib', 'rclpy')];"
     "import vgsd_core.topics, vgsd_core.cli.main, vgsd_core.glassware as g; g.GlasswareDetector();"
     "print(vgsd_core.Detector('fast', runtime='torch').push(numpy.zeros((5, 7, 3), 'u1')).mask.shape)"
 )

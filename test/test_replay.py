@@ -83,7 +83,8 @@ def test_metrics_by_hand():
 def test_flicker_ignores_motion_but_not_blinking(shots):
     shot, flicker = shots[0][0], Flicker()
     assert flicker.update(shot.rgb[:, :-8], shot.mask[:, :-8]) == {}
-    assert flicker.update(shot.rgb[:, 8:], shot.mask[:, 8:])["flicker"] < 0.05
+    before, now = shot.mask[:, :-8], shot.mask[:, 8:]
+    assert flicker.update(shot.rgb[:, 8:], now)["flicker"] < (before ^ now).sum() / (before | now).sum() / 2
     assert flicker.update(shot.rgb[:, 8:], shot.mask[:, 8:] & False)["flicker"] == 1
 
 

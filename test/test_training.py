@@ -36,10 +36,16 @@ def labelled(folder, count=6):
 
 def recipe_file(tmp_path, **changes):
     recipe = {
-        "network": TINY.updated(input_size=(64, 64)).model_dump(mode="json"), "pretrained": False,
-        "sources": [{"path": str(labelled(tmp_path / "data"))}], "learning_rate": 0.01, "precision": "float32",
-        "stages": [{"samples": 240, "batch": 4}, {"samples": 8, "batch": 2, "frames": 3, "tune": "window", "rate": [0.01, 0]}],
-    }  # fmt: skip
+        "network": TINY.updated(input_size=(64, 64)).model_dump(mode="json"),
+        "pretrained": False,
+        "sources": [{"path": str(labelled(tmp_path / "data"))}],
+        "learning_rate": 0.01,
+        "precision": "float32",
+        "stages": [
+            {"samples": 240, "batch": 4},
+            {"samples": 8, "batch": 2, "frames": 3, "tune": "window", "rate": [0.01, 0]},
+        ],
+    }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe | changes))
     return str(tmp_path / "recipe.yaml")
 
@@ -64,9 +70,10 @@ def test_every_layout_gives_the_same_labels(tmp_path):
     }
     (tmp_path / "labelme/a.json").write_text(json.dumps(labelme), encoding="utf-8-sig")
     coco = {
-        "images": [{"id": 4, "file_name": "images\\a.png", "height": 64, "width": 80}], "categories": [{"id": 1, "name": "glass"}],
+        "images": [{"id": 4, "file_name": "images\\a.png", "height": 64, "width": 80}],
+        "categories": [{"id": 1, "name": "glass"}],
         "annotations": [{"image_id": 4, "category_id": 1, "segmentation": [np.ravel(outline).tolist()]}],
-    }  # fmt: skip
+    }
     (tmp_path / "coco/annotations.json").write_text(json.dumps(coco))
     for name in ("labelme", "coco", "vgsd"):
         labels = find_videos(tmp_path / name)[0][0].read()[1]
@@ -157,9 +164,21 @@ def test_two_processes_share_the_steps_in_mixed_precision(tmp_path):
     ]
     recipe = recipe_file(tmp_path, stages=stages, precision="bfloat16")
     subprocess.run(
-        [*launcher, "-m", "vgsd_core", "train", "--recipe", recipe, "--device", "cpu", "--out", tmp_path / "run"],
-        check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
-    )  # fmt: skip
+        [
+            *launcher,
+            "-m",
+            "vgsd_core",
+            "train",
+            "--recipe",
+            recipe,
+            "--device",
+            "cpu",
+            "--out",
+            tmp_path / "run",
+        ],
+        check=True,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+    )
     assert torch.load(tmp_path / "run/checkpoint.pt")["step"] == 5
     assert Detector(tmp_path / "run", runtime="torch").push(np.zeros((9, 9, 3), np.uint8)).mask.shape == (
         9,

@@ -70,7 +70,10 @@ class CameraInput:
         if time.monotonic() - self._arrived <= timeout:
             return self.fault
         if not self.subscription.publishers:
-            return f"no frames: nothing publishes images on {topic}; start the camera, or remap `image` to its topic"
+            return (
+                f"no frames: nothing publishes images on {topic}; start the camera, "
+                "or remap `image` to its topic"
+            )
         if self.subscription.reliable:
             return f"no frames: {topic} has a publisher, but it sends nothing; check the camera"
         return f"no frames arrive from the publisher of {topic}; if it is sending, {TRANSPORT_REMEDY}"

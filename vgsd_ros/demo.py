@@ -86,7 +86,8 @@ def main() -> None:
     video.close()
     write_image(arguments.out / "demo.png", best[1])
     print(
-        f"the node marked {len(marks)} cells of glass; see {arguments.out}/demo.png and {arguments.out}/demo.mp4"
+        f"the node marked {len(marks)} cells of glass; "
+        f"see {arguments.out}/demo.png and {arguments.out}/demo.mp4"
     )
 
 

@@ -93,9 +93,19 @@ class GlassNode(CameraNode[Settings]):
         )
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         subscriptions = [
-            (message_class(transforms), "/tf_static", partial(pipeline.transforms.add_message, static=True), latched),
-            (message_class("sensor_msgs/LaserScan"), "scan", pipeline.scans.add, QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)),
-        ]  # fmt: skip
+            (
+                message_class(transforms),
+                "/tf_static",
+                partial(pipeline.transforms.add_message, static=True),
+                latched,
+            ),
+            (
+                message_class("sensor_msgs/LaserScan"),
+                "scan",
+                pipeline.scans.add,
+                QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT),
+            ),
+        ]
         for arguments in subscriptions:
             self.while_active.callback(self.destroy_subscription, self.create_subscription(*arguments))
         self.keep_matched(

@@ -42,9 +42,13 @@ class Harness:
     """The node gets a namespace of its own, in which relative topics here resolve too."""
 
     def __init__(
-        self, parameters: dict[str, Any] | None = None, executable: str = "vgsd_node", arguments: Iterable[str] = (),
-        environment: dict[str, str] | None = None, kept: int = 2000,
-    ) -> None:  # fmt: skip
+        self,
+        parameters: dict[str, Any] | None = None,
+        executable: str = "vgsd_node",
+        arguments: Iterable[str] = (),
+        environment: dict[str, str] | None = None,
+        kept: int = 2000,
+    ) -> None:
         join_private_graph()
         self.namespace = f"/n{uuid.uuid4().hex[:8]}"
         self.node = rclpy.create_node("harness", namespace=self.namespace)

@@ -24,10 +24,14 @@ def node_actions(executable: str, name: str, topics: list[str], parameters: dict
             if given[key]
         }
         node = Node(
-            package="vgsd_ros", executable=executable, name=name, namespace=given["namespace"], output="screen",
+            package="vgsd_ros",
+            executable=executable,
+            name=name,
+            namespace=given["namespace"],
+            output="screen",
             parameters=[given["params"], *([overrides] if overrides else [])],
             remappings=[(topic, given[topic]) for topic in topics if given[topic] != topic],
-        )  # fmt: skip
+        )
         return [node]
 
     return [

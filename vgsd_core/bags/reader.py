@@ -72,7 +72,8 @@ class Bag:
 def open_bag(path: Path) -> Iterator[Bag]:
     if not path.exists():
         raise InputError(f"{path} does not exist")
-    files, notes = [path], []
+    files = [path]
+    notes: list[str] = []
     if path.is_dir() or path.name == "metadata.yaml":
         files, notes = _files_in(path if path.is_dir() else path.parent)
     with tempfile.TemporaryDirectory(prefix="vgsd-bag-") as scratch:

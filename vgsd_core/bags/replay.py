@@ -102,7 +102,8 @@ class Replay:
         if not tally.frames:
             reasons = ", ".join(f"{reason} ({count})" for reason, count in self._stream.skipped.items())
             raise InputError(
-                f"no frame of {self._topics.image} in {self._bag.path} can be used: {reasons or 'none is in the time range'}"
+                f"no frame of {self._topics.image} in {self._bag.path} can be used: "
+                f"{reasons or 'none is in the time range'}"
             )
         tally.suggestions.write(folder / "to_label")
         return self._finish(folder, tally, seconds)
@@ -154,7 +155,7 @@ class Replay:
             return {
                 step.index: Detection.of_mask(step.mask == GLASS, step.frame.rgb.shape[1::-1])
                 for step in steps
-                if step.frame
+                if step.frame and step.mask is not None
             }
         try:
             return dict(
@@ -191,13 +192,15 @@ class Replay:
             notes.append("there is no glass map, as the bag has no odometry on /tf")
         if self._unmapped_because:
             notes.append(
-                f"{sum(pipeline.unmapped.values())} frames were not mapped; the last lacked {self._unmapped_because}"
+                f"{sum(pipeline.unmapped.values())} frames were not mapped; "
+                f"the last lacked {self._unmapped_because}"
             )
         if problem := pipeline.cameras[""].range_problem:
             notes.append(problem)
         if self._truth.unused:
             notes.append(
-                f"{len(self._truth.unused)} truth masks match no frame, such as {min(self._truth.unused.values()).name}"
+                f"{len(self._truth.unused)} truth masks match no frame, "
+                f"such as {min(self._truth.unused.values()).name}"
             )
         if self._topics.truth and not tally.labelled:
             notes.append(f"no mask on {self._topics.truth} has the stamp of a frame")

@@ -14,7 +14,8 @@ def register(commands: Any) -> None:
     parser = command(commands, "bench", bench)
     parser.add_argument(
         "--model", dest="models", action="append", metavar="M",
-        help=f"repeat it for several; '{RELEASED}' is the authors' network with random weights (default: accurate and fast)",
+        help=(f"repeat it for several; '{RELEASED}' is the authors' network with random weights (default: "
+        "accurate and fast)"),
     )  # fmt: skip
     parser.add_argument("--frames", type=at_least(1), default=30, help="timed frames for each model")
     parser.add_argument("--size", type=at_least(1), nargs=2, default=(640, 480), metavar=("WIDTH", "HEIGHT"))

@@ -24,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:
         print(
-            f"error: this command needs '{error.name}'; run `pip install '.[tools]'` in the vgsd_ros checkout",
+            f"error: this command needs '{error.name}'; "
+            "run `pip install '.[tools]'` in the vgsd_ros checkout",
             file=sys.stderr,
         )
     except KeyboardInterrupt:

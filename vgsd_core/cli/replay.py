@@ -111,8 +111,12 @@ def replay(arguments: Arguments) -> int:
     options = ReplayOptions(
         Topics(**{role: getattr(arguments, f"{role}_topic") for role in ROLES}),
         Span(arguments.start, arguments.end, arguments.stride),
-        arguments.truth_folder, arguments.floor_plan, arguments.write_bag, arguments.suggest_labels, len(runs),
-    )  # fmt: skip
+        arguments.truth_folder,
+        arguments.floor_plan,
+        arguments.write_bag,
+        arguments.suggest_labels,
+        len(runs),
+    )
     out.mkdir(parents=True, exist_ok=True)
     # Earlier results are replaced only once the new ones are whole.
     with tempfile.TemporaryDirectory(prefix=".replay-", dir=out) as name:
@@ -179,7 +183,8 @@ def _tell(summary: dict[str, Any], limits: list[tuple[str, str, float]]) -> int:
         if value is None or not (value >= limit if bound == "min" else value <= limit):
             failed += 1
             print(
-                f"failed: {name} is {'not measured' if value is None else f'{value:.4g}'}; its {bound}imum is {limit:g}",
+                f"failed: {name} is {'not measured' if value is None else f'{value:.4g}'}; "
+                f"its {bound}imum is {limit:g}",
                 file=sys.stderr,
             )
     return failed

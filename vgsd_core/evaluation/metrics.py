@@ -72,7 +72,7 @@ class Flicker:
         last, self._last = self._last, (grey, now)
         if last is None:
             return {}
-        flow = self._flow.calc(grey, last[0], None)  # type: ignore[call-overload]
+        flow = self._flow.calc(grey, last[0], None)
         carried = warp(last[1].astype(np.float32), flow, outside=np.nan)
         before, now = carried > 0.5, now & ~np.isnan(carried)
         either = np.count_nonzero(before | now)

@@ -10,12 +10,23 @@ from vgsd_core.arrays import Array
 from vgsd_core.photos import encode_image
 
 ROWS = {
-    "frames": "Frames", "frames_with_truth": "Frames with truth", "iou": "IoU", "accuracy": "Accuracy",
-    "ber": "Balanced error rate (%)", "mae": "Mean absolute error", "precision": "Precision", "recall": "Recall",
-    "false_glass": "Called glass in frames without any", "flicker": "Flicker", "glass_share": "Share of glass",
-    "uncertainty": "Uncertainty", "map_cells": "Marked cells", "map_coverage": "Glass with a mark within 0.15 m",
-    "map_false_marks": "Marks over 0.25 m from glass or wall", "frames_per_second": "Frames a second",
-}  # fmt: skip
+    "frames": "Frames",
+    "frames_with_truth": "Frames with truth",
+    "iou": "IoU",
+    "accuracy": "Accuracy",
+    "ber": "Balanced error rate (%)",
+    "mae": "Mean absolute error",
+    "precision": "Precision",
+    "recall": "Recall",
+    "false_glass": "Called glass in frames without any",
+    "flicker": "Flicker",
+    "glass_share": "Share of glass",
+    "uncertainty": "Uncertainty",
+    "map_cells": "Marked cells",
+    "map_coverage": "Glass with a mark within 0.15 m",
+    "map_false_marks": "Marks over 0.25 m from glass or wall",
+    "frames_per_second": "Frames a second",
+}
 CURVES = {"iou": "#0072b2", "flicker": "#d55e00", "glass_share": "#009e73", "uncertainty": "#cc79a7"}
 CHART_WIDTH, CHART_HEIGHT = 900, 180
 

@@ -30,8 +30,8 @@ def compare(
 ) -> list[Row]:
     """The baseline, then each model. None is the authors' network, whose time needs no real weights."""
     check_size(*size)
-    for model in filter(None, models):
-        catalogue.locate(model)
+    for name in filter(None, models):
+        catalogue.locate(name)
     with tempfile.TemporaryDirectory() as scratch:
         stand_in = Path(scratch) / "released.safetensors"
         rows = [_apart(_baseline, settings, size, stand_in)]

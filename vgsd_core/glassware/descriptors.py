@@ -21,7 +21,9 @@ FAINT = 24.0
 def cell_histograms(grey: Array) -> Tensor:
     """H/4 x W/4 x 9 edge energy from a uint8 image."""
     rows, columns = grey.shape[0] // CELL, grey.shape[1] // CELL
-    across, down = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)[: rows * CELL, : columns * CELL] for dx in (1, 0))
+    across, down = (
+        cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)[: rows * CELL, : columns * CELL] for dx in (1, 0)
+    )
     magnitude, angle = map(torch.from_numpy, cv2.cartToPolar(across, down))
     # The root lets a faint rim count beside a strong edge of the background.
     magnitude, position = magnitude.sqrt_().div_(CELL**2), angle.mul_(ORIENTATIONS / np.pi)
@@ -30,7 +32,9 @@ def cell_histograms(grey: Array) -> Tensor:
     cell = torch.arange(rows * CELL)[:, None] // CELL * columns + torch.arange(columns * CELL) // CELL
     slots = position.clamp_(0, ORIENTATIONS - 1).long().add_(cell, alpha=ORIENTATIONS).flatten()
     lower_votes, upper_votes = (
-        torch.bincount(slots, share.flatten(), rows * columns * ORIENTATIONS).view(rows, columns, ORIENTATIONS)
+        torch.bincount(slots, share.flatten(), rows * columns * ORIENTATIONS).view(
+            rows, columns, ORIENTATIONS
+        )
         for share in (magnitude.sub_(upper), upper)
     )
     return lower_votes.add_(upper_votes.roll(1, 2))

@@ -50,7 +50,9 @@ class Encoding:
         rows = patches.flatten(0, 1)
         if self.variant == "kmeans":
             centres = self.tensors["centres"]
-            nearest = torch.addmm(centres.square().sum(1), rows, centres.T, alpha=-2).min(1, keepdim=True).indices
+            nearest = (
+                torch.addmm(centres.square().sum(1), rows, centres.T, alpha=-2).min(1, keepdim=True).indices
+            )
             words = rows.new_zeros(len(rows), CLUSTERS).scatter_(1, nearest, 1.0)
         else:
             shares = topics.activations(rows, topics.word_weights(self.tensors["topics"]), ITERATIONS)

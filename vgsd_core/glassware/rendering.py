@@ -130,7 +130,7 @@ def refract(ray: Array, outward: Array) -> tuple[Array, Array, Array]:
 
 def compose(matte: Matte, picture: Array, surroundings: Array, random: Generator) -> Array:
     """A grey window. `picture` is PICTURE_SIDE square; both it and `surroundings` are uint8 grey."""
-    behind = cv2.remap(picture, matte.source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    behind = cv2.remap(picture, matte.source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     light = ((behind / np.float32(255)) ** 2.2 * matte.through).ravel()
     room = (surroundings / np.float32(255)) ** 2.2
     room *= (light.mean() + 0.03) * random.uniform(0.5, 2.5) / (room.mean() + 1e-3)

@@ -31,8 +31,10 @@ def train(examples: Examples, variant: str, path: Path, rounds: int, seed: int, 
         raise InputError("there is no glass to learn from: give COCO boxes, or --rendered above 0")
     random = np.random.default_rng(seed)
     glass = [examples.glasses[n] for n in random.permutation(len(examples.glasses))[:WORD_EXAMPLES]]
-    patches = (_some_patches(images, random).to(device) for images in (glass, examples.backgrounds[:200]))
-    encoding = Encoding.fit(variant, *patches, seed=seed)  # type: ignore[call-arg, misc]
+    on_glass, elsewhere = (
+        _some_patches(images, random).to(device) for images in (glass, examples.backgrounds[:200])
+    )
+    encoding = Encoding.fit(variant, on_glass, elsewhere, seed)
     windows = [encoding.encode(window, device) for window in examples.glasses]
     shape, positives = windows[0].shape, len(windows)
     rows, template, bias = [_as_rows(windows)], None, 0.0

@@ -25,7 +25,7 @@ def warp(image: Array, flow: Array, outside: float) -> Array:
     source = cv2.resize(flow, (width, height))
     source[..., 0] = source[..., 0] * (width / flow.shape[1]) + np.arange(width, dtype=np.float32)
     source[..., 1] = source[..., 1] * (height / flow.shape[0]) + np.arange(height, dtype=np.float32)[:, None]
-    return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderValue=(outside,))  # type: ignore[call-overload]
+    return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderValue=(outside,))
 
 
 class Smoother:
@@ -42,7 +42,7 @@ class Smoother:
         grey = cv2.cvtColor(shrink(rgb, FLOW_SIZE), cv2.COLOR_RGB2GRAY)
         if self._last is not None:
             last_grey, last_probability = self._last
-            flow = self._flow.calc(grey, last_grey, None)  # type: ignore[call-overload]
+            flow = self._flow.calc(grey, last_grey, None)
             carried = warp(last_probability, flow, outside=np.nan)
             keep = min(keep, math.exp(-elapsed / MEMORY_SECONDS), self._frames / (self._frames + 1))
             probability = np.where(

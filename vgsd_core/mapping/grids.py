@@ -94,9 +94,14 @@ def write_plan(path: Path, geometry: Geometry, glass: Array, walls: Array | None
             image[row, column] = grey
     write_image(path.with_suffix(".pgm"), image[::-1])
     description = {
-        "image": path.with_suffix(".pgm").name, "mode": "trinary", "resolution": geometry.resolution,
-        "origin": [geometry.x, geometry.y, geometry.yaw], "negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.19,
-    }  # fmt: skip
+        "image": path.with_suffix(".pgm").name,
+        "mode": "trinary",
+        "resolution": geometry.resolution,
+        "origin": [geometry.x, geometry.y, geometry.yaw],
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.19,
+    }
     path.write_text(yaml.safe_dump(description, sort_keys=False, default_flow_style=None))
 
 

@@ -74,7 +74,9 @@ class Placer:
         """A range sensor in the world of `placement`, at the time of its own reading."""
         tree = self.transforms
         # With a fixed mounting, /tf may join a depth camera to the colour camera and to nothing else.
-        if tree.connects(camera_frame, sensor_frame) and not tree.connects(self._carrier(camera_frame)[0], sensor_frame):
+        if tree.connects(camera_frame, sensor_frame) and not tree.connects(
+            self._carrier(camera_frame)[0], sensor_frame
+        ):
             return placement.camera @ tree.lookup(camera_frame, sensor_frame, stamp, hold=True)
         world = self._world(self._carrier(camera_frame)[0])
         return self._to_floor(world, stamp) @ self.transforms.lookup(world, sensor_frame, stamp)

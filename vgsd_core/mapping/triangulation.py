@@ -47,12 +47,12 @@ class Panes:
 
 def runs_of(member: Array, breaks: Array) -> tuple[Array, Array]:
     """First and last columns of each stretch; `breaks[i]` parts column i from the next."""
-    joined = member[:-1] & member[1:] & ~breaks
+    joined: Array = member[:-1] & member[1:] & ~breaks
     first, last = (
         np.flatnonzero(member & ~np.r_[False, joined]),
         np.flatnonzero(member & ~np.r_[joined, False]),
     )
-    long_enough = last - first + 1 >= SHORTEST_RUN
+    long_enough: Array = last - first + 1 >= SHORTEST_RUN
     return first[long_enough], last[long_enough]
 
 

@@ -85,7 +85,7 @@ class View:
     def redraw(self, image: Array) -> Array:
         height, width = image.shape[:2]
         source = cv2.transform(self._cylinder.pixels, np.array([[width, 0, -0.5], [0, height, -0.5]]))
-        return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _find_feet(self) -> None:
         """The foot of a column is the lower edge of its lowest glass."""

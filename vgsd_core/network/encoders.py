@@ -21,9 +21,15 @@ class DinoEncoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.backbone = VisionTransformer(
-            config.input_size, PATCH, embed_dim=384, mlp_ratio=config.encoder_hidden / 384, num_heads=6, init_values=1.0, num_classes=0,
+            config.input_size,
+            PATCH,
+            embed_dim=384,
+            mlp_ratio=config.encoder_hidden / 384,
+            num_heads=6,
+            init_values=1.0,
+            num_classes=0,
             weight_init="skip",
-        )  # fmt: skip
+        )
         self.backbone.requires_grad_(False)
         for block in self.backbone.blocks[len(self.backbone.blocks) - config.adapter_blocks :]:
             add_adapters(block, config.adapter_rank)

@@ -55,18 +55,27 @@ def publications(shot: Shot, odometry: Array, rig: Rig) -> Iterator[Publication]
         "/tf", TRANSFORMS, {"transforms": [transform(shot.time, "odom", "base_link", odometry)]}
     )
     info = {
-        "header": at, "width": camera.width, "height": camera.height, "distortion_model": camera.model,
-        "d": list(camera.distortion or [0.0] * 5), "k": camera.matrix.ravel().tolist(), "r": list(camera.rectification),
+        "header": at,
+        "width": camera.width,
+        "height": camera.height,
+        "distortion_model": camera.model,
+        "d": list(camera.distortion or [0.0] * 5),
+        "k": camera.matrix.ravel().tolist(),
+        "r": list(camera.rectification),
         "p": np.column_stack([camera.matrix, np.zeros(3)]).ravel().tolist(),
-    }  # fmt: skip
+    }
     yield Publication("/camera_info", INFO, info)
     yield Publication("/depth_camera_info", INFO, info)
     yield Publication("/depth", IMAGE, image_fields(at, (shot.depth * 1000).astype(np.uint16)))
     scan = {
-        "header": header(shot.time, "laser"), "angle_min": float(SCAN_ANGLES[0]), "angle_max": float(SCAN_ANGLES[-1]),
-        "angle_increment": float(SCAN_ANGLES[1] - SCAN_ANGLES[0]), "range_min": 0.05, "range_max": MAX_RANGE,
+        "header": header(shot.time, "laser"),
+        "angle_min": float(SCAN_ANGLES[0]),
+        "angle_max": float(SCAN_ANGLES[-1]),
+        "angle_increment": float(SCAN_ANGLES[1] - SCAN_ANGLES[0]),
+        "range_min": 0.05,
+        "range_max": MAX_RANGE,
         "ranges": shot.scan,
-    }  # fmt: skip
+    }
     yield Publication("/scan", "sensor_msgs/msg/LaserScan", scan)
     true_pose = {
         "position": xyz(shot.base_pose[:3, 3]),

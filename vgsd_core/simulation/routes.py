@@ -101,7 +101,8 @@ def tour(building: Building, random: Generator, frames: int, rate: float) -> lis
     grid = PlanGrid(building)
     clearance = clearance_of(grid.obstacles(building))
     order = random.permutation(len(building.rooms))
-    position, state, poses = building.rooms[order[0]].centre, None, []
+    position, state = building.rooms[order[0]].centre, None
+    poses: list[Array] = []
     for leg in range(1, frames + 2):
         goal = building.rooms[order[leg % len(order)]].centre
         path = grid.route(clearance, position, goal)
@@ -116,7 +117,7 @@ def tour(building: Building, random: Generator, frames: int, rate: float) -> lis
         if len(poses) == frames:
             return poses
     # Furniture has shut the robot in, so it looks around where it stands.
-    return [planar_pose(*position, index / rate * TURN_RATE / 2) for index in range(frames)]
+    return [planar_pose(position[0], position[1], index / rate * TURN_RATE / 2) for index in range(frames)]
 
 
 def glance(building: Building, clearance: Array, random: Generator, frames: int, rate: float) -> list[Array]:

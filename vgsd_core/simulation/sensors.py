@@ -102,7 +102,7 @@ class Sensors:
         image = cv2.GaussianBlur(image, (0, 0), self._softness + smear / 3, sigmaY=self._softness)
         image += self._noise * self._random.standard_normal((*image.shape[:2], 1), np.float32)
         depth = np.where(traced.distance < MAX_RANGE, traced.distance, 0) * self._rays[..., 2]
-        depth += 0.002 * depth**2 * self._random.standard_normal(depth.shape, np.float32)
+        depth = depth + 0.002 * depth**2 * self._random.standard_normal(depth.shape, np.float32)
         rgb, reflection = (
             values.clip(0, 255).astype(np.uint8) for values in (image, self._develop(traced.reflection, gain))
         )

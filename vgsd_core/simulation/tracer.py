@@ -17,6 +17,7 @@ DIRECT, REFLECTION, GLOSS, FROST = range(4)
 MAX_BOUNCES = 5
 STEP_OFF = np.float32(2e-3)
 REMAP_ROW = 1024
+LIT_SIDE = np.array([0.1, 0.05, 0.2], np.float32)
 
 
 class Rays(NamedTuple):
@@ -112,9 +113,13 @@ class Tracer:
         # Gloss is blurred anyway, so one pixel in four carries it.
         carries_gloss = (np.indices((height, width)) % 2 == 0).all(0).ravel()
         rays = Rays(
-            np.tile(origin.astype(np.float32), (count, 1)), directions.reshape(-1, 3).astype(np.float32),
-            np.ones((count, 3), np.float32), np.arange(count), np.zeros(count, int), np.zeros(count, np.float32),
-        )  # fmt: skip
+            np.tile(origin.astype(np.float32), (count, 1)),
+            directions.reshape(-1, 3).astype(np.float32),
+            np.ones((count, 3), np.float32),
+            np.arange(count),
+            np.zeros(count, int),
+            np.zeros(count, np.float32),
+        )
         for bounce in range(MAX_BOUNCES):
             hit, distance = self._intersect(rays.origin, rays.direction)
             missed, found = np.flatnonzero(hit < 0), np.flatnonzero(hit >= 0)
@@ -192,7 +197,7 @@ class Tracer:
         lit = [(point[:, axis] + 0.25 * normal[:, axis] + MARGIN) / LIGHT_CELL - 0.5 for axis in (0, 1)]
         light = _sample(self._light, *lit)
         near_floor = 1 / (1 + 3 * np.abs(point[:, 2]))
-        strength = (1 - light[:, 3] * (0.3 + near_floor)) * (normal @ np.float32([0.1, 0.05, 0.2]) + 0.8)
+        strength = (1 - light[:, 3] * (0.3 + near_floor)) * (normal @ LIT_SIDE + 0.8)
         strength *= np.where(kind == Kind.OPAQUE, 1, self._haze.take(hit))
         return albedo * light[:, :3] * (strength + self._glow.take(hit))[:, None]
 

@@ -36,5 +36,7 @@ def adapt_to_site(
         recipe = recipe.updated(stages=[recipe.stages[0].updated(samples=samples)])
     before = score_videos(Detector(**settings.model_dump()), held_out)
     pools = [Pool(recipe.sources[0], videos)]
-    model = Trainer(recipe, folder, device=settings.device, encoder_folder=settings.encoder_path, pools=pools).run()
+    model = Trainer(
+        recipe, folder, device=settings.device, encoder_folder=settings.encoder_path, pools=pools
+    ).run()
     return before, score_videos(Detector(**settings.updated(model=str(model)).model_dump()), held_out)

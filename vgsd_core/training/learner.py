@@ -21,7 +21,9 @@ AFTER_FRAMES_MEET = ("integration", "decoder")
 PRUNING_SAMPLES = 200
 
 
-def starting_network(recipe: Recipe, pools: list[Pool], encoder_folder: Path | None) -> tuple[VgsdNet, str | None]:
+def starting_network(
+    recipe: Recipe, pools: list[Pool], encoder_folder: Path | None
+) -> tuple[VgsdNet, str | None]:
     """The network, and the name of its frozen encoder if a model file can leave that out."""
     torch.manual_seed(recipe.seed)
     if recipe.start_from:

@@ -43,7 +43,7 @@ class Pool:
             assert soft is not None
             return read_photo(frame.image), soft, np.full_like(soft, 255)
         rgb, labels = frame.read()
-        glass, unsure = (cv2.compare(labels, value, cv2.CMP_EQ) for value in (GLASS, UNSURE))  # type: ignore[call-overload]
+        glass, unsure = (cv2.compare(labels, value, cv2.CMP_EQ) for value in (GLASS, UNSURE))
         if bar := self.source.unsure_bars:
             unsure |= cv2.morphologyEx(glass, cv2.MORPH_BLACKHAT, np.ones((bar | 1, bar | 1), np.uint8))
         return rgb, glass, ~unsure
