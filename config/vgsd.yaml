@@ -10,7 +10,7 @@
     device: auto
     # auto (ONNX Runtime on a CPU, torch on a GPU), onnx or torch.
     runtime: auto
-    # auto (by processor), float32, or reduced (float16 on a GPU, int8 on a CPU).
+    # auto (by processor), float32, or reduced (float16, int8 or bfloat16).
     precision: auto
     # Most CPU threads for the model; 0 is up to 4 cores.
     threads: 0

@@ -22,7 +22,9 @@ FRAMES = np.random.default_rng(0).integers(0, 256, (8, *TINY.input_size, 3), np.
 
 
 def plain(model, **settings):
-    return Detector(model, **{"device": "cpu", "runtime": "torch", "smoothing": 0, **settings})
+    return Detector(
+        model, **{"device": "cpu", "runtime": "torch", "precision": "float32", "smoothing": 0, **settings}
+    )
 
 
 @pytest.mark.parametrize("runtime", ["torch", "onnx"])
@@ -33,6 +35,13 @@ def test_streaming_equals_the_three_frame_pass(tiny_model, tiny_network, runtime
         clip = torch.from_numpy(FRAMES[[now, max(now - 1, 0), max(now - 3, 0)]])
         expected = tiny_network(tiny_network.normalise(clip)[None]).logits[0, 0].sigmoid()
         np.testing.assert_allclose(detector.push(frame).small, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("runtime", "kind"), [("onnx", "int8"), ("torch", "bfloat16")])
+def test_reduced_precision_gives_nearly_the_same_mask(shots, runtime, kind):
+    reduced, rgb = plain("fast", runtime=runtime, precision="reduced"), shots[0][0].rgb
+    assert kind in reduced.backend.description
+    assert (reduced.push(rgb).mask != plain("fast").push(rgb).mask).mean() < 0.02
 
 
 def test_each_frame_is_encoded_once(tiny_model):

@@ -167,6 +167,15 @@ def test_every_packing_gives_the_same_messages(drive_bag, tmp_path, plugin, mode
             assert [decode(record).data.tobytes() for record in bag.records(["/image"])] == expected
 
 
+def test_truth_that_was_appended_later_is_matched(shots, tmp_path):
+    with write_bag(tmp_path / "bag") as bag:
+        for topic in ("/image", "/truth"):
+            for shot, _ in shots:
+                pixels = shot.rgb if topic == "/image" else shot.mask * np.uint8(255)
+                bag.write(topic, IMAGE, shot.time, image_fields(header(shot.time, "camera"), pixels))
+    assert replay(tmp_path / "bag", tmp_path / "out", "--truth-topic", "/truth")["frames_with_truth"] == 24
+
+
 def test_a_split_bag_with_a_missing_part(drive_bag, tmp_path):
     part = next(drive_bag.glob("*.mcap"))
     shutil.copy(part, tmp_path / "x_2.mcap")

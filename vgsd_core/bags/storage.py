@@ -1,4 +1,4 @@
-"""The three storage formats, read front to back so that a crash's leftovers give what they hold."""
+"""The three storage formats: in time order by their index, or front to back when a crash left none."""
 
 import bz2
 import io
@@ -42,14 +42,20 @@ def _kind(name: str) -> str:
     return name if name.count("/") != 1 else name.replace("/", "/msg/")
 
 
+def _absolute(topic: str) -> str:
+    return "/" + topic.lstrip("/")
+
+
 class Storage(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.damaged = False
+        self._indexed = True
 
     def records(self, topics: Collection[str] | None = None) -> Iterator[Record]:
         try:
-            yield from (record for record in self._read(topics) if topics is None or record.topic in topics)
+            found = self._in_time_order(topics) if self._indexed and topics else self._as_written()
+            yield from (record for record in found if topics is None or record.topic in topics)
         except DAMAGE:
             self.damaged = True
 
@@ -58,11 +64,14 @@ class Storage(ABC):
         try:
             return self._index()
         except DAMAGE:
+            self._indexed = False
             return Counter((record.topic, record.kind) for record in self.records())
 
     @abstractmethod
-    def _read(self, topics: Collection[str] | None) -> Iterator[Record]:
-        """At least the records of these topics."""
+    def _in_time_order(self, topics: Collection[str]) -> Iterator[Record]: ...
+
+    @abstractmethod
+    def _as_written(self) -> Iterator[Record]: ...
 
     @abstractmethod
     def _index(self) -> Counter[tuple[str, str]]: ...
@@ -83,12 +92,17 @@ class Sqlite(Storage):
             database.execute("PRAGMA writable_schema = ON")  # Opens a file that is shorter than it claims.
             yield from database.execute(sql, values)
 
-    def _read(self, topics: Collection[str] | None) -> Iterator[Record]:
-        where = "" if topics is None else f"WHERE name IN ({', '.join('?' * len(topics))})"
+    def _in_time_order(self, topics: Collection[str]) -> Iterator[Record]:
+        return self._select(f"WHERE name IN ({', '.join('?' * len(topics))}) ORDER BY timestamp", *topics)
+
+    def _as_written(self) -> Iterator[Record]:
+        return self._select("ORDER BY messages.id")
+
+    def _select(self, clauses: str, *values: str) -> Iterator[Record]:
         rows = self._query(
             "SELECT name, type, serialization_format, timestamp, data FROM messages "
-            f"CROSS JOIN topics ON topics.id = topic_id {where} ORDER BY messages.id",
-            *topics or (),
+            f"CROSS JOIN topics ON topics.id = topic_id {clauses}",
+            *values,
         )
         return (
             Record(name, _kind(kind), encoding, time / 1e9, data) for name, kind, encoding, time, data in rows
@@ -100,7 +114,15 @@ class Sqlite(Storage):
 
 
 class Mcap(Storage):
-    def _read(self, topics: Collection[str] | None) -> Iterator[Record]:
+    def _in_time_order(self, topics: Collection[str]) -> Iterator[Record]:
+        with self.path.open("rb") as file:
+            for schema, channel, message in SeekingReader(file, validate_crcs=True).iter_messages(topics):
+                kind = _kind(schema.name if schema else "")
+                yield Record(
+                    channel.topic, kind, channel.message_encoding, message.log_time / 1e9, message.data
+                )
+
+    def _as_written(self) -> Iterator[Record]:
         kinds, channels = {0: ""}, {}
         with self.path.open("rb") as file:
             for item in StreamReader(file, validate_crcs=True).records:
@@ -114,7 +136,12 @@ class Mcap(Storage):
     def _index(self) -> Counter[tuple[str, str]]:
         with self.path.open("rb") as file:
             summary = SeekingReader(file).get_summary()
-        if not summary or not summary.statistics or not summary.statistics.channel_message_counts:
+        if not (
+            summary
+            and summary.chunk_indexes
+            and summary.statistics
+            and summary.statistics.channel_message_counts
+        ):
             raise ValueError("no summary")
         counts: Counter[tuple[str, str]] = Counter()
         for number, count in summary.statistics.channel_message_counts.items():
@@ -131,13 +158,19 @@ class Ros1(Storage):
         try:
             with rosbag1.Reader(self.path) as reader:
                 for connection in reader.connections:
-                    counts["/" + connection.topic.lstrip("/"), connection.msgtype] += connection.msgcount
+                    counts[_absolute(connection.topic), connection.msgtype] += connection.msgcount
         except rosbag1.ReaderError:
             self.damaged = True
             raise
         return counts
 
-    def _read(self, topics: Collection[str] | None) -> Iterator[Record]:
+    def _in_time_order(self, topics: Collection[str]) -> Iterator[Record]:
+        with rosbag1.Reader(self.path) as reader:
+            wanted = [link for link in reader.connections if _absolute(link.topic) in topics]
+            for link, time, data in reader.messages(wanted) if wanted else ():
+                yield Record(_absolute(link.topic), link.msgtype, "ros1", time / 1e9, data)
+
+    def _as_written(self) -> Iterator[Record]:
         """rosbags needs the index, which a crash never writes; the records themselves are simple."""
         connections = {}
         with self.path.open("rb") as file:
@@ -145,7 +178,7 @@ class Ros1(Storage):
             for header, data in self._entries(file):
                 if header[b"op"] == self.CONNECTION:
                     kind = _kind(_fields(data)[b"type"].decode())
-                    connections[header[b"conn"]] = ("/" + header[b"topic"].decode().lstrip("/"), kind, "ros1")
+                    connections[header[b"conn"]] = (_absolute(header[b"topic"].decode()), kind, "ros1")
                 elif header[b"op"] == self.MESSAGE:
                     seconds, nanoseconds = struct.unpack("<II", header[b"time"])
                     yield Record(*connections[header[b"conn"]], seconds + nanoseconds / 1e9, data)

@@ -5,15 +5,18 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from vgsd_core.arrays import Array
 from vgsd_core.errors import InferenceError, ModelError, first_line
+from vgsd_core.inference import catalogue
 from vgsd_core.inference.settings import DetectorSettings
 from vgsd_core.inference.window import Window
-from vgsd_core.network.config import NetworkConfig
+from vgsd_core.network.config import DINOV2, NetworkConfig
 
 DEFAULT_THREADS = 4
+INT8_FLAGS, BFLOAT16_FLAG = ("avx2", "asimddp"), "avx512_bf16"
 
 
 class Output(NamedTuple):
@@ -75,16 +78,27 @@ def choose_device(requested: str) -> str:
     return requested
 
 
+def cpu_has(*flags: str) -> bool:
+    """Whether the processor has any of these instruction sets."""
+    return not set(flags).isdisjoint(Path("/proc/cpuinfo").read_text().split())
+
+
 def create_backend(settings: DetectorSettings) -> Backend:
     device = choose_device(
         "cpu" if (settings.runtime, settings.device) == ("onnx", "auto") else settings.device
     )
-    if device == "cpu" and settings.runtime != "torch":
-        from vgsd_core.inference.onnx_backend import OnnxBackend
-
-        return OnnxBackend(settings)
-    if settings.runtime == "onnx":
+    if device != "cpu" and settings.runtime == "onnx":
         raise ModelError("the onnx runtime is for CPUs; set the runtime to 'auto' to use a GPU")
+    runtime, reduced = settings.runtime, settings.precision != "float32"
+    if device == "cpu":
+        # Transformers take int8 without calibration; convolutional networks need bfloat16, so torch.
+        transformer = catalogue.read_header(catalogue.locate(settings.model)).config.encoder == DINOV2
+        if settings.precision == "auto":
+            reduced = runtime != "torch" and (cpu_has(*INT8_FLAGS) if transformer else cpu_has(BFLOAT16_FLAG))
+        if runtime == "onnx" or (runtime == "auto" and (transformer or not reduced)):
+            from vgsd_core.inference.onnx_backend import OnnxBackend
+
+            return OnnxBackend(settings, int8=reduced and transformer)
     from vgsd_core.inference.torch_backend import TorchBackend
 
-    return TorchBackend.load(settings, device)
+    return TorchBackend.load(settings, device, reduced)

@@ -15,18 +15,12 @@ from vgsd_core.files import atomic_path
 from vgsd_core.inference import catalogue
 from vgsd_core.inference.backend import Backend, Output, thread_count
 from vgsd_core.inference.settings import DetectorSettings
-from vgsd_core.network.config import DINOV2
 
 # It reports to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime  # noqa: E402
 
 PACKAGE = Path(__file__).parent.parent
-FAST_INT8_FLAGS = {"avx2", "asimddp"}
-
-
-def has_fast_int8() -> bool:
-    return not FAST_INT8_FLAGS.isdisjoint(Path("/proc/cpuinfo").read_text().split())
 
 
 def open_session(path: Path, threads: int) -> Any:
@@ -50,11 +44,9 @@ def _cache_path(model: Path, *variant: object) -> Path:
 
 
 class OnnxBackend(Backend):
-    def __init__(self, settings: DetectorSettings) -> None:
+    def __init__(self, settings: DetectorSettings, int8: bool) -> None:
         model = catalogue.locate(settings.model)
         self.config = catalogue.read_header(model).config
-        reduced = has_fast_int8() if settings.precision == "auto" else settings.precision == "reduced"
-        int8 = reduced and self.config.encoder == DINOV2
         self.description = f"cpu, onnx, {'int8' if int8 else 'float32'}"
         cached = _cache_path(model, settings.window_length, settings.encoder_folder, int8)
         try:

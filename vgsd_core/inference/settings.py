@@ -16,7 +16,7 @@ class DetectorSettings(Config):
         "auto", description="auto (ONNX Runtime on a CPU, torch on a GPU), onnx or torch"
     )
     precision: Literal["auto", "float32", "reduced"] = Field(
-        "auto", description="auto (by processor), float32, or reduced (float16 on a GPU, int8 on a CPU)"
+        "auto", description="auto (by processor), float32, or reduced (float16, int8 or bfloat16)"
     )
     threads: int = Field(0, ge=0, le=256, description="Most CPU threads for the model; 0 is up to 4 cores")
     window_length: int = Field(3, ge=1, le=8, description="Frames that the network compares")

@@ -29,15 +29,13 @@ class TorchBackend(Backend):
         self._graph: torch.cuda.CUDAGraph | None = None
 
     @classmethod
-    def load(cls, settings: DetectorSettings, device: str) -> "TorchBackend":
+    def load(cls, settings: DetectorSettings, device: str, reduced: bool) -> "TorchBackend":
         torch.set_num_threads(thread_count(settings.threads))
         network = load_for_inference(settings)
         if device == "cpu":
-            if settings.precision == "reduced":
-                raise ModelError("reduced precision on a CPU needs the onnx runtime")
-            return cls(network, settings.window_length)
+            return cls(network.bfloat16() if reduced else network, settings.window_length)
         try:
-            network.to(device, torch.float32 if settings.precision == "float32" else torch.float16)
+            network.to(device, torch.float16 if reduced else torch.float32)
             backend = cls(network, settings.window_length)
             backend._capture()
         except RuntimeError as error:

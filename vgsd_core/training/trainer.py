@@ -16,7 +16,7 @@ from tqdm import tqdm
 from vgsd_core.errors import InputError, ModelError, VgsdError
 from vgsd_core.evaluation.datasets import score_videos
 from vgsd_core.files import atomic_path
-from vgsd_core.inference.backend import choose_device
+from vgsd_core.inference.backend import BFLOAT16_FLAG, choose_device, cpu_has
 from vgsd_core.inference.catalogue import FOLDER_FILE
 from vgsd_core.inference.detector import Detector
 from vgsd_core.inference.model_file import save_network
@@ -77,7 +77,7 @@ class Trainer:
             return (
                 torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
             )
-        return torch.bfloat16 if "avx512_bf16" in Path("/proc/cpuinfo").read_text() else torch.float32
+        return torch.bfloat16 if cpu_has(BFLOAT16_FLAG) else torch.float32
 
     def _pool(self, source: Source) -> Pool:
         if source.teacher:
