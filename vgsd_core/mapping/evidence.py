@@ -13,8 +13,8 @@ from vgsd_core.mapping.settings import MapSettings
 from vgsd_core.mapping.triangulation import Panes
 from vgsd_core.mapping.view import BEARING_STEP, View
 
-# A frame adds at most 1, so marking takes two frames, and retracting sure glass seven.
-MARK_AT, RETRACT_AT, AGAINST = 1.4, 0.5, 0.7
+# A frame adds at most 1, so marking takes two sure frames, and retracting sure glass seven.
+MARK_AT, RETRACT_AT, AGAINST = 1.9, 0.5, 0.7
 FULL_WEIGHT_SECONDS = 0.2
 MARK_SIGMA, TRACK_SIGMA = 0.25, 0.6
 # A pane that is only assumed to stand on the floor is marked this near, or at a standstill.
@@ -22,6 +22,7 @@ ASSUMED_RANGE = 2.5
 # Nearer than this a model may lose a pane, so missing glass proves less.
 CLOSE_RANGE = 1.5
 CLEAR_RANGE = 4.0
+GATE = (0.13, 0.35)
 NO_GLASS = 80
 FLOOR_COLOUR_TOLERANCE = 14
 DIRECTIONS = 64
@@ -64,7 +65,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
 
     # Points that this view confirms move towards the better estimate.
     error, sigma = panes.distance[column] - distance, panes.sigma[column]
-    gate = np.clip(2 * np.hypot(sigma, points["sigma"]), 0.1, 0.25)
+    gate = np.clip(2 * np.hypot(sigma, points["sigma"]), *GATE)
     confirmed = usable[column] & (np.abs(error) < gate)
     hit = np.flatnonzero(confirmed)
     gain = points["sigma"][hit] ** 2 / (points["sigma"][hit] ** 2 + sigma[hit] ** 2)

@@ -17,16 +17,18 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 # Candidate drops from the camera to the edge, as shares of the camera's height.
 SHARES = (1.03 ** np.arange(1, -75, -1)).astype(np.float32)
 KEYFRAME_STEP, KEYFRAME_TURN, KEYFRAMES = 0.17, 0.3, 14
-COMPARED_VIEWS = 4
+COMPARED_VIEWS = 5
 SHORTEST_BASELINE = 0.08
 SHORTEST_RUN = 3
 SAMPLES_PER_RUN = 6
 # Costs are in log likelihood: a mismatch costs at most OUTLIER, and an unseen point UNSEEN.
 OUTLIER, UNSEEN = 3.0, 1.5
 GROSS_ERROR = 0.5
+FLOOR_SHARE, PLATE_SHARE, HIGH_SHARE = 0.6, 0.33, 0.07
 FOOT_WEIGHT, SIDE_WEIGHT = 2.5, 0.7
 SIDE_NOISE = 0.6
 SIDE_ROWS = 12
+HIGHEST_FOOT = 0.36
 
 
 @dataclass
@@ -156,6 +158,9 @@ class Triangulator:
         for start, stop, share, doubt in zip(first, last + 1, shares, spread, strict=True):
             steepness = np.abs(view.foot_slope[start:stop])
             found = view.height * share / steepness
+            # A higher edge is a sill or furniture, which a lidar sees, or else a fault of the mask.
+            if view.height + view.foot_slope[start] * found[0] > HIGHEST_FOOT:
+                continue
             panes.distance[start:stop] = found
             panes.sigma[start:stop] = found * np.hypot(doubt, view.foot_noise[start:stop] / steepness)
             panes.assumed[start:stop] = doubt > 0.1 and share > 0.85 and view.foot_slope[start] < 0
@@ -170,8 +175,8 @@ def _side_near(sides: Array, columns: Array) -> Array:
 
 def _foot_prior(foot_height: Array, camera_height: float) -> Array:
     """Most panes start at the floor or on a thin frame, some on a kick plate, and a few anywhere."""
-    on_floor = 0.55 / 0.07 * np.exp(-0.5 * ((foot_height - 0.015) / (0.022 + 0.008 * camera_height)) ** 2)
-    raised = np.where(foot_height < 0.35, 0.3 / 0.35, 0.15 / 0.7) * (foot_height > 0)
+    on_floor = FLOOR_SHARE / 0.07 * np.exp(-0.5 * ((foot_height - 0.015) / (0.022 + 0.008 * camera_height)) ** 2)
+    raised = np.where(foot_height < 0.35, PLATE_SHARE / 0.35, HIGH_SHARE / 0.7) * (foot_height > 0)
     return (on_floor + raised) * SHARES + 1e-9
 
 

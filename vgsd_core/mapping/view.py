@@ -18,6 +18,7 @@ WIDEST, LOWEST, HIGHEST = np.radians([80, -66, 20]).tolist()
 # Rows of glass that make a pane, and not a speck.
 PANE_ROWS = 7
 EDGE_ROWS = 8
+SHARP_NOISE, SOFT_NOISE = 0.0015, 0.7
 
 
 class Cylinder(NamedTuple):
@@ -104,8 +105,9 @@ class View:
         self.foot_slope = self.slope_at(np.where(self.cut, self.first_row, crossing)).astype(np.float32)
         # A soft edge is the network's own doubt about where the pane ends.
         softness = (around * (1 - around)).sum(0) * ELEVATION_STEP
-        self.foot_noise = ((0.002 + 0.9 * softness) * (1 + self.foot_slope**2)).astype(np.float32)
-        self.confidence = around[EDGE_ROWS:].max(0)
+        self.foot_noise = ((SHARP_NOISE + SOFT_NOISE * softness) * (1 + self.foot_slope**2)).astype(np.float32)
+        self.confidence = 2 * around[EDGE_ROWS:].max(0) - 1
+        """From 0 for a mask at its threshold to 1 for a sure one."""
 
     def slope_at(self, row: Array) -> Array:
         return np.tan(self._cylinder.lowest + row * ELEVATION_STEP)
