@@ -105,6 +105,12 @@ def test_a_pane_that_fills_the_view_or_is_lost_at_close_range_stays(robot):
     assert robot.coverage(WALL) == 1 and robot.strays(WALL.x) == 0
 
 
+def test_a_wall_is_carried_on_below_the_image():
+    robot, wall = Robot(height=1.3, pitch=0.1), Pane(1.2, -3, 3)
+    robot.stay([wall], 6, yaw=0.6)
+    assert robot.coverage(Pane(1.2, 0.3, 2)) == 1 and robot.strays(wall.x) == 0
+
+
 def test_glass_stays_when_out_of_view_or_behind_a_wall(robot):
     robot.stay([], 20, x=1.5, yaw=np.pi)
     robot.time += 30

@@ -26,15 +26,21 @@ LIDAR_RANGE = 6.0
 def drive_to_goal(
     seed: int, masks: str | None, detector: Detector | None, assets: Assets, size: tuple[int, int]
 ) -> str:
-    """From one room to a neighbouring one. Returns "arrived", "hit glass", "hit other" or "stuck".
+    """From the middle of a room to that of the nearest one through an open doorway.
 
+    Returns "arrived", "hit glass", "hit other", "stuck" or "no route".
     `masks` is "exact", "model", or None for a robot with no glass map.
     """
     building, random = Building(seed, assets), np.random.default_rng([seed, 6])
     grid, rig = PlanGrid(building), Rig.random(seed, *size)
     start = building.rooms[random.integers(len(building.rooms))].centre
-    neighbours = [room.centre for room in building.rooms if (room.centre == start).sum() == 1]
-    goal = min(neighbours, key=lambda centre: np.hypot(*(centre - start)) * random.uniform(1, 2))
+    truly_clear = clearance_of(grid.obstacles(building))
+    ways = [
+        grid.route(truly_clear, start, room.centre) for room in building.rooms if (room.centre != start).any()
+    ]
+    if all(way is None for way in ways):
+        return "no route"
+    goal = min((way for way in ways if way is not None), key=len)[-1]
     glass, _ = building.plan_points()
     solid = building.solid_points()
     pose = planar_pose(start[0], start[1], np.arctan2(*(goal - start)[::-1]))

@@ -50,7 +50,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     view, panes = sighting.view, sighting.panes
     weight = float(np.clip(sighting.elapsed / FULL_WEIGHT_SECONDS, 0.15, 1))
     foot_height = view.height + view.foot_slope * panes.distance
-    located = (panes.distance < settings.max_range) & (foot_height < settings.robot_height)
+    located = (panes.distance < settings.max_range) & ((foot_height < settings.robot_height) | view.cut)
     trusted = panes.assumed & (sighting.at_rest | (panes.distance < ASSUMED_RANGE))
     usable = located & ((panes.sigma < TRACK_SIGMA) | trusted)
     may_mark = (panes.sigma < MARK_SIGMA) | trusted

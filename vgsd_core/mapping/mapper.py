@@ -9,6 +9,7 @@ import numpy as np
 from vgsd_core.arrays import Array
 from vgsd_core.mapping.camera import Camera
 from vgsd_core.mapping.evidence import MARK_AT, Sighting, weigh
+from vgsd_core.mapping.extension import extend_panes
 from vgsd_core.mapping.glass_map import GlassMap, cell_keys
 from vgsd_core.mapping.planes import find_solids, fit_planes
 from vgsd_core.mapping.poses import apply, invert, planar_pose, yaw_of
@@ -126,6 +127,7 @@ class Mapper:
         if range_points is not None and len(range_points):
             solids = find_solids(view, range_points, self.settings.robot_height)
             fit_planes(view, solids, panes)
+        extend_panes(view, panes, apply(invert(self._correction), self.points))
         if not placement.anchored:
             self._fade(min(elapsed / 0.2, 1))
         sighting = Sighting(view, panes, solids, rgb, elapsed, at_rest, self._correction, self._odometer)

@@ -175,7 +175,9 @@ def _side_near(sides: Array, columns: Array) -> Array:
 
 def _foot_prior(foot_height: Array, camera_height: float) -> Array:
     """Most panes start at the floor or on a thin frame, some on a kick plate, and a few anywhere."""
-    on_floor = FLOOR_SHARE / 0.07 * np.exp(-0.5 * ((foot_height - 0.015) / (0.022 + 0.008 * camera_height)) ** 2)
+    on_floor = (
+        FLOOR_SHARE / 0.07 * np.exp(-0.5 * ((foot_height - 0.015) / (0.022 + 0.008 * camera_height)) ** 2)
+    )
     raised = np.where(foot_height < 0.35, PLATE_SHARE / 0.35, HIGH_SHARE / 0.7) * (foot_height > 0)
     return (on_floor + raised) * SHARES + 1e-9
 

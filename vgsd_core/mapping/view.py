@@ -105,7 +105,9 @@ class View:
         self.foot_slope = self.slope_at(np.where(self.cut, self.first_row, crossing)).astype(np.float32)
         # A soft edge is the network's own doubt about where the pane ends.
         softness = (around * (1 - around)).sum(0) * ELEVATION_STEP
-        self.foot_noise = ((SHARP_NOISE + SOFT_NOISE * softness) * (1 + self.foot_slope**2)).astype(np.float32)
+        self.foot_noise = ((SHARP_NOISE + SOFT_NOISE * softness) * (1 + self.foot_slope**2)).astype(
+            np.float32
+        )
         self.confidence = 2 * around[EDGE_ROWS:].max(0) - 1
         """From 0 for a mask at its threshold to 1 for a sure one."""
 

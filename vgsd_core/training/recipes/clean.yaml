@@ -21,4 +21,4 @@ learning_rate: 0.001
 encoder_learning_rate: 0.0003
 losses: {coarse: 0.5}
 stages:
-  - {samples: 1200, batch: 6, size: [168, 224], warm_up: 0.1}
+  - {samples: 900, batch: 6, size: [168, 224], warm_up: 0.1}

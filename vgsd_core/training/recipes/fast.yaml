@@ -15,5 +15,5 @@ learning_rate: 0.0006
 encoder_learning_rate: 0.0004
 losses: {coarse: 0.5}
 stages:
-  - {samples: 6400, batch: 8, warm_up: 0.04}
-  - {samples: 320, batch: 4, frames: 3, tune: window, frozen_norms: true, rate: [0.2, 0.0], warm_up: 0.1}
+  - {samples: 5600, batch: 8, warm_up: 0.04}
+  - {samples: 240, batch: 4, frames: 3, tune: window, frozen_norms: true, rate: [0.2, 0.0], warm_up: 0.1}

@@ -7,4 +7,4 @@ encoder_learning_rate: 0.0002
 losses: {coarse: 0.5}
 stages:
   # Frozen norms and a short run keep what the model knows of other places.
-  - {samples: 320, batch: 4, frozen_norms: true, warm_up: 0.1}
+  - {samples: 240, batch: 4, frozen_norms: true, warm_up: 0.1}
