@@ -48,7 +48,7 @@ if __name__ == "__main__":
     parser.add_argument("--closed-loop", action="store_true")
     parser.add_argument("--model", default="accurate", help="a model, or exact")
     parser.add_argument("--buildings", type=int, default=50)
-    parser.add_argument("--frames", type=int, default=60)
+    parser.add_argument("--frames", type=int, default=50)
     parser.add_argument("--workers", type=int, default=2)
     add_scenery(parser, seed=7000)
     arguments = parser.parse_args()
