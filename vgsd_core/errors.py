@@ -19,4 +19,6 @@ class InferenceError(VgsdError):
 
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, for quoting in one of ours."""
+    if isinstance(error, KeyError):
+        return f"it lacks {error}"
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

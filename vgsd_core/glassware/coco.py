@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from vgsd_core.errors import InputError
+from vgsd_core.errors import InputError, first_line
 from vgsd_core.photos import list_photos
 from vgsd_core.training.polygons import coco_image_path, read_json
 
@@ -39,5 +39,5 @@ def read_boxes(path: Path) -> list[Annotated]:
                 bool(note.get("upright", True)) and not note.get("iscrowd")
             )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path} is not a usable COCO file: {error!r}") from error
+        raise InputError(f"{path} is not a usable COCO file: {first_line(error)}") from error
     return list(photos.values())

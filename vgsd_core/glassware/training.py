@@ -20,7 +20,8 @@ from vgsd_core.glassware.examples import Examples
 MINING_SCALES = (0.7, 1.0, 1.4, 2.0)
 PICTURES_PER_ROUND = 100
 PER_LEVEL = 5
-REGULARISATION = 0.0007
+# The SVM's C times the number of glasses, so that a few examples are fitted as firmly as many.
+FIRMNESS = 0.84
 WORD_EXAMPLES = 800
 # The default threshold lets through about one false box in this many background pictures.
 PICTURES_PER_FALSE_BOX = 10
@@ -50,7 +51,9 @@ def train(examples: Examples, variant: str, path: Path, rounds: int, seed: int, 
         elif mined:
             rows.append(_as_rows(mined))
             features = sparse.vstack(rows, format="csr")
-            svm = LinearSVC(C=REGULARISATION, loss="hinge", tol=0.05, intercept_scaling=20, random_state=seed)
+            svm = LinearSVC(
+                C=FIRMNESS / positives, loss="hinge", tol=0.05, intercept_scaling=20, random_state=seed
+            )
             svm.fit(features, np.arange(features.shape[0]) < positives)
             template = torch.from_numpy(svm.coef_).reshape(shape).float().to(device)
             bias = float(svm.intercept_[0])

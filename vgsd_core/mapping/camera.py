@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from vgsd_core.arrays import Array
-from vgsd_core.errors import InputError
+from vgsd_core.errors import InputError, first_line
 from vgsd_core.files import read_yaml
 
 FISHEYE = ("equidistant", "fisheye")
@@ -74,7 +74,7 @@ class Camera:
             model = content.get("distortion_model", "plumb_bob")
             return cls._from_matrices(width, height, model, rectified, **fields)
         except (KeyError, IndexError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is not a usable camera calibration: {error!r}") from error
+            raise InputError(f"{path} is not a usable camera calibration: {first_line(error)}") from error
 
     @classmethod
     def _from_matrices(

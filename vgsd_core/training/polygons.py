@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from vgsd_core.arrays import Array
-from vgsd_core.errors import InputError
+from vgsd_core.errors import InputError, first_line
 from vgsd_core.photos import GLASS, UNSURE
 
 # In painting order: a "background" shape cuts a hole in a pane.
@@ -41,7 +41,7 @@ def read_json(path: Path) -> Any:
 def _class_of(label: str) -> str:
     name = label.strip().lower().strip("_")
     if name not in CLASSES:
-        raise ValueError(f"the label '{label}' is not one of {', '.join(CLASSES)}")
+        raise ValueError(f"the label '{label.strip()}' is not one of {', '.join(CLASSES)}")
     return name
 
 
@@ -58,7 +58,7 @@ def read_labelme(path: Path) -> Polygons:
             outlines.append((_class_of(shape["label"]), points.reshape(-1, 2)))
         return Polygons((int(content["imageHeight"]), int(content["imageWidth"])), outlines)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path} is not a usable LabelMe file: {error!r}") from error
+        raise InputError(f"{path} is not a usable LabelMe file: {first_line(error)}") from error
 
 
 def coco_image_path(annotations: Path, file_name: str) -> Path:
@@ -87,7 +87,7 @@ def read_coco(path: Path) -> list[tuple[Path, Polygons]]:
             outlines = [(name, np.array(flat, float).reshape(-1, 2)) for flat in note["segmentation"]]
             photos[note["image_id"]][1].outlines.extend(outlines)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{path} is not a usable COCO file: {error!r}") from error
+        raise InputError(f"{path} is not a usable COCO file: {first_line(error)}") from error
     return list(photos.values())
 
 
