@@ -119,12 +119,13 @@ class Pipeline:
         mapped = []
         for name, state in self.cameras.items():
             while state.pending:
-                item = state.pending[0]
+                item = state.pending.popleft()
                 try:
                     self._map(name, state, item)
                 except TransformError as error:
                     young = time.monotonic() - item.queued_at < self.settings.transform_timeout
                     if wait and young and len(state.pending) < MAX_PENDING:
+                        state.pending.appendleft(item)
                         break
                     state.waiting_for = str(error)
                     self.unmapped["no transform"] += 1
@@ -134,7 +135,6 @@ class Pipeline:
                 else:
                     state.waiting_for = ""
                     mapped.append((name, item.frame))
-                state.pending.popleft()
         return mapped
 
     def _map(self, name: str, state: CameraState, item: _Pending) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from vgsd_core.arrays import Array
 from vgsd_core.errors import InputError, first_line
-from vgsd_core.photos import GLASS, UNSURE
+from vgsd_core.photos import GLASS, UNSURE, check_size
 
 # In painting order: a "background" shape cuts a hole in a pane.
 CLASSES = {"glass": GLASS, "unsure": UNSURE, "background": 0}
@@ -22,6 +22,17 @@ class Polygons:
     shape: tuple[int, int]
     """Height and width of the image that they were drawn on."""
     outlines: list[tuple[str, Array]]
+
+    def __post_init__(self) -> None:
+        check_size(*self.shape[::-1])
+
+    def add(self, label: str, coordinates: Any) -> None:
+        name, points = label.strip().lower().strip("_"), np.array(coordinates, float).reshape(-1, 2)
+        if name not in CLASSES:
+            raise ValueError(f"the label '{label.strip()}' is not one of {', '.join(CLASSES)}")
+        if not len(points) or not np.isfinite(points).all():
+            raise ValueError(f"a '{name}' outline has a point that is not a number, or none at all")
+        self.outlines.append((name, points))
 
     def draw(self) -> Array:
         labels = np.zeros(self.shape, np.uint8)
@@ -38,16 +49,10 @@ def read_json(path: Path) -> Any:
         raise InputError(f"cannot read {path}: {error}") from error
 
 
-def _class_of(label: str) -> str:
-    name = label.strip().lower().strip("_")
-    if name not in CLASSES:
-        raise ValueError(f"the label '{label.strip()}' is not one of {', '.join(CLASSES)}")
-    return name
-
-
 def read_labelme(path: Path) -> Polygons:
-    content, outlines = read_json(path), []
+    content = read_json(path)
     try:
+        polygons = Polygons((int(content["imageHeight"]), int(content["imageWidth"])), [])
         for shape in content["shapes"]:
             points, kind = np.array(shape["points"], float), shape.get("shape_type") or "polygon"
             if kind == "rectangle":
@@ -55,8 +60,8 @@ def read_labelme(path: Path) -> Polygons:
                 points = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
             elif kind != "polygon":
                 raise ValueError(f"a {kind} is neither a polygon nor a rectangle")
-            outlines.append((_class_of(shape["label"]), points.reshape(-1, 2)))
-        return Polygons((int(content["imageHeight"]), int(content["imageWidth"])), outlines)
+            polygons.add(str(shape["label"]), points)
+        return polygons
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} is not a usable LabelMe file: {first_line(error)}") from error
 
@@ -83,9 +88,8 @@ def read_coco(path: Path) -> list[tuple[Path, Polygons]]:
                 raise ValueError(
                     f"annotation {note.get('id')} has no polygon; export polygons, not boxes or RLE"
                 )
-            name = _class_of(names[note["category_id"]])
-            outlines = [(name, np.array(flat, float).reshape(-1, 2)) for flat in note["segmentation"]]
-            photos[note["image_id"]][1].outlines.extend(outlines)
+            for coordinates in note["segmentation"]:
+                photos[note["image_id"]][1].add(names[note["category_id"]], coordinates)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} is not a usable COCO file: {first_line(error)}") from error
     return list(photos.values())
