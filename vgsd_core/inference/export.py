@@ -10,6 +10,7 @@ import torch
 
 from vgsd_core.inference.onnx_backend import open_session
 from vgsd_core.inference.step import StreamingStep
+from vgsd_core.network.config import DINOV2_HIDDEN
 from vgsd_core.network.net import VgsdNet
 
 INPUTS, OUTPUTS = ["image", "past", "first"], ["probability", "reflection", "feature"]
@@ -24,15 +25,17 @@ def export_step(network: VgsdNet, path: Path, window_length: int, int8: bool = F
             opset_version=17, dynamo=False,
         )  # fmt: skip
     if int8:
-        _quantise_encoder(path)
+        _quantise_encoder(path, pruned=network.config.encoder_hidden < DINOV2_HIDDEN)
 
 
-def _quantise_encoder(path: Path) -> None:
+def _quantise_encoder(path: Path, pruned: bool) -> None:
     """The transformer's linear layers hold most of the work, and need no calibration images."""
     from onnxruntime.quantization import quantize_dynamic
 
     model = onnx.load(path)
     layers = [node.name for node in model.graph.node if node.op_type == "MatMul" and "/encoder/" in node.name]
+    if pruned:  # Their refitted output layers lose 0.02 IoU in int8.
+        layers = [name for name in layers if "/fc2/" not in name]
     logging.disable(logging.WARNING)
     try:
         # Seven-bit weights cannot overflow the 16-bit sums of processors without VNNI.

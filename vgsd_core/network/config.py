@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from vgsd_core.schema import Config
 
 DINOV2 = "dinov2_small"
+DINOV2_HIDDEN = 1536
 RESNEXT = "resnext101_32x4d"
 
 
@@ -18,7 +19,7 @@ class NetworkConfig(Config):
     input_size: tuple[int, int] = (416, 416)
     """Height and width to which frames are stretched."""
     resize: Literal["antialiased", "halving"] = "antialiased"
-    encoder_hidden: int = Field(1536, ge=96, le=1536, multiple_of=96)
+    encoder_hidden: int = Field(DINOV2_HIDDEN, ge=96, le=DINOV2_HIDDEN, multiple_of=96)
     """Neurons in each of DINOv2's MLPs; fewer means that it was pruned."""
     adapter_rank: int = Field(0, ge=0, le=384)
     adapter_blocks: int = Field(0, ge=0, le=12)
