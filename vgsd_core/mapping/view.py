@@ -78,7 +78,7 @@ class View:
         self.glass = (
             cv2.morphologyEx(self.redraw(probability), cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8)) & in_view
         )
-        self.seen = in_view.any(0)
+        self.seen = np.asarray(in_view.any(0))
         self.first_row = in_view.argmax(0)
         """The lowest row in view."""
         self._find_feet()
