@@ -231,11 +231,11 @@ def test_live_node_and_replay_agree(drive, shots, drive_bag, tmp_path):
 def test_clouds_stop_when_blind_and_the_grid_takes_the_maps_geometry(drive, shots):
     with Harness(FAST | {"transform_timeout": 0.5, "frame_timeout": 30}) as node:
         node.listen("glass/mask", "glass/points", "glass/grid", "/diagnostics")
-        drive_through(node, drive, shots[:12])
+        drive_through(node, drive, shots[:20])
         known, clouds, (shot, odometry) = (
             node.received["glass/points"][-1].width,
             node.received["glass/points"],
-            shots[12],
+            shots[20],
         )
         tf, info, *_, picture = publications(shot, odometry, drive.rig)
 
@@ -250,9 +250,9 @@ def test_clouds_stop_when_blind_and_the_grid_takes_the_maps_geometry(drive, shot
         silent("behind", picture)
         silent("not calibrated", tf, info._replace(fields=info.fields | {"k": [0.0] * 9}), picture)
         silent("that matches", info._replace(fields=info.fields | {"width": 900}), picture)
-        silent("frozen", info, ("image", IMAGE, image(shots[11][0].rgb, shot.time)))
+        silent("frozen", info, ("image", IMAGE, image(shots[19][0].rgb, shot.time)))
         silent("black or covered", ("image", IMAGE, image(shot.rgb * 0, shot.time)))
-        tf, *_, picture = publications(*shots[13], drive.rig)
+        tf, *_, picture = publications(*shots[21], drive.rig)
         node.answer("glass/mask", partial(node.publish, *picture))
         assert node.answer("glass/points", partial(node.publish, *tf)).width > 0.8 * known > 0
 
@@ -278,6 +278,7 @@ def test_a_fixed_mounting_needs_no_transforms(drive, shots):
                     send_frame, node, publications(shot, odometry, drive.rig), ("/camera_info", "/image")
                 ),
             )
+        node.spin(0.5)
         grids = node.received["glass/grid"]
         assert grids[-1].header.frame_id == "base_link" and max(len(grid_marks(grid)) for grid in grids) > 5
 
