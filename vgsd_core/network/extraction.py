@@ -64,7 +64,9 @@ class RoutedAttention(nn.Module):
         routes = routes + first_region[:, None, None]
 
         def routed(tokens: Tensor) -> Tensor:
-            return tokens.flatten(0, 1)[routes].flatten(2, 3)
+            # Plain indexing would sum its gradients in an order that varies between runs.
+            chosen = tokens.flatten(0, 1).index_select(0, routes.flatten())
+            return chosen.reshape(routes.shape[0], routes.shape[1], -1, tokens.shape[-1])
 
         scores = (query * width**-0.5) @ routed(key).transpose(2, 3)
         if glass is not None:
