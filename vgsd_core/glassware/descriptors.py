@@ -8,7 +8,6 @@ from torch import Tensor
 from vgsd_core.arrays import Array
 
 CELL, PATCH_CELLS, ORIENTATIONS = 4, 4, 9
-LENGTH = PATCH_CELLS**2 * ORIENTATIONS
 WINDOW_PATCHES = (37, 15)
 WINDOW = tuple((patches + PATCH_CELLS - 1) * CELL for patches in WINDOW_PATCHES)
 """Height and width in pixels: 160 x 72."""
