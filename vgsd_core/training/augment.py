@@ -26,7 +26,7 @@ def moved_view(corners: Array, random: Generator, steps: float) -> Array:
     return corners + pan + (corners - corners.mean(0)) * random.normal(0.008, 0.008) * steps
 
 
-def cut_view(image: Array, corners: Array, size: tuple[int, int], border: int) -> Array:
+def cut_view(image: Array, corners: Array, size: tuple[int, int]) -> Array:
     """The view at `size`, a height and a width."""
     height, width = size
     span = np.ptp(corners, axis=0) * image.shape[1::-1]
@@ -36,7 +36,7 @@ def cut_view(image: Array, corners: Array, size: tuple[int, int], border: int) -
         )  # fmt: skip
     source, target = corners * image.shape[1::-1] - 0.5, SQUARE * (width, height) - 0.5
     homography = cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
-    return cv2.warpPerspective(image, homography, (width, height), borderMode=border)
+    return cv2.warpPerspective(image, homography, (width, height), borderMode=cv2.BORDER_REFLECT)
 
 
 class Lighting:

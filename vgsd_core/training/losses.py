@@ -25,14 +25,16 @@ def position_weights(glass: Tensor, sure: Tensor) -> Tensor:
     return (1 + EDGE_WEIGHT * (_box_mean(glass) - glass).abs()) * sure
 
 
-def mask_loss(logits: Tensor, glass: Tensor, weights: Tensor) -> Tensor:
+def mask_loss(logits: Tensor, glass: Tensor, weights: Tensor, slack: float = 0.0) -> Tensor:
     """Weighted cross entropy plus weighted IoU."""
     logits = resize(logits.float(), glass.shape[-2:])
     entropy = F.binary_cross_entropy_with_logits(logits, glass, weights, reduction="none")
     probability = logits.sigmoid()
     both = (probability * glass * weights).sum(PIXELS)
     either = ((probability + glass) * weights).sum(PIXELS) - both
-    return (entropy.sum(PIXELS) / weights.sum(PIXELS).clamp(min=1) + 1 - (both + 1) / (either + 1)).mean()
+    added = 1 + slack * glass[0].numel()
+    overlap = (both + added) / (either + added)
+    return (entropy.sum(PIXELS) / weights.sum(PIXELS).clamp(min=1) + 1 - overlap).mean()
 
 
 def loss_terms(
@@ -45,9 +47,9 @@ def loss_terms(
 ) -> dict[str, Tensor]:
     """Masks are N x 1 x H x W and the reflection target N x 3 x H x W, all from 0 to 1."""
     weights = position_weights(glass, sure)
-    terms = {"mask": mask_loss(prediction.logits, glass, weights)}
+    terms = {"mask": mask_loss(prediction.logits, glass, weights, scale.iou_slack)}
     if prediction.coarse is not None:
-        terms["coarse"] = scale.coarse * mask_loss(prediction.coarse, glass, weights)
+        terms["coarse"] = scale.coarse * mask_loss(prediction.coarse, glass, weights, scale.iou_slack)
     reflection = prediction.reflection.float()
     layers = torch.cat([target * glass, glass, sure], 1)
     target, glass, sure = F.adaptive_avg_pool2d(layers, reflection.shape[-2:]).split([3, 1, 1], 1)  # type: ignore[arg-type]

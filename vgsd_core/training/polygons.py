@@ -66,19 +66,19 @@ def read_labelme(path: Path) -> Polygons:
         raise InputError(f"{path} is not a usable LabelMe file: {first_line(error)}") from error
 
 
-def coco_image_path(annotations: Path, file_name: str) -> Path:
+def coco_image_path(folder: Path, file_name: str) -> Path:
     relative = Path(*PureWindowsPath(file_name).parts)
-    nested = annotations.parent / "images" / relative
-    return nested if nested.is_file() else annotations.parent / relative
+    nested = folder / "images" / relative
+    return nested if nested.is_file() else folder / relative
 
 
-def read_coco(path: Path) -> list[tuple[Path, Polygons]]:
+def read_coco(path: Path, folder: Path) -> list[tuple[Path, Polygons]]:
     content = read_json(path)
     try:
         names = {category["id"]: category["name"] for category in content["categories"]}
         photos = {
             image["id"]: (
-                coco_image_path(path, image["file_name"]),
+                coco_image_path(folder, image["file_name"]),
                 Polygons((int(image["height"]), int(image["width"])), []),
             )
             for image in content["images"]

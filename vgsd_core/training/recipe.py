@@ -31,11 +31,15 @@ class Source(Config):
     """`{data}` and `{renders}` stand for the folders given on the command line."""
     weight: float = Field(1.0, gt=0)
     """Its share of the samples is its share of all weights."""
+    labels: str | None = None
+    """A COCO file for the photos in `path`; a relative one is found beside the recipe."""
     reflections: str | None = None
     teacher: str | None = None
     """A model that labels this folder of photos."""
     unsure_bars: int = Field(0, ge=0)
     """Gaps between panes up to this many pixels count as unsure, as people outline a glass wall."""
+    overlays: float = Field(0.0, ge=0, le=1)
+    """The share of single photos that get a pane or a door jamb painted in."""
 
 
 class Stage(Config):
@@ -58,6 +62,9 @@ class LossWeights(Config):
     coarse: float = Field(1.0, ge=0)
     reflection: float = Field(1.0, ge=0)
     penalty: float = Field(1.0, ge=0)
+    iou_slack: float = Field(0.0, ge=0, le=1)
+    """A share of the image added to both sides of the IoU. Without it, a photo with no glass
+    has an IoU near zero whatever is predicted, and so teaches almost nothing."""
 
 
 class Recipe(Config):
@@ -98,7 +105,8 @@ class Recipe(Config):
 def read_recipe(name: str, folders: dict[str, Path | None]) -> Recipe:
     """A preset or a YAML file, with its placeholders filled in."""
     preset = PRESETS / f"{name}.yaml"
-    recipe = Recipe.checked(read_yaml(preset if preset.is_file() else Path(name)))
+    path = preset if preset.is_file() else Path(name)
+    recipe = Recipe.checked(read_yaml(path))
 
     def filled(text: str | None) -> str | None:
         for placeholder, folder in folders.items():
@@ -108,5 +116,12 @@ def read_recipe(name: str, folders: dict[str, Path | None]) -> Recipe:
                 text = text.replace(f"{{{placeholder}}}", str(folder))
         return text
 
-    sources = [s.updated(path=filled(s.path), reflections=filled(s.reflections)) for s in recipe.sources]
+    sources = [
+        source.updated(
+            path=filled(source.path),
+            reflections=filled(source.reflections),
+            labels=source.labels and str(path.parent / (filled(source.labels) or "")),
+        )
+        for source in recipe.sources
+    ]
     return recipe.updated(sources=sources)

@@ -13,6 +13,7 @@ from torch.utils.data import Dataset
 from vgsd_core.arrays import Array
 from vgsd_core.photos import GLASS, UNSURE, read_photo
 from vgsd_core.training.augment import MIRRORED, SQUARE, Lighting, cut_view, moved_view, random_view
+from vgsd_core.training.overlays import overlaid
 from vgsd_core.training.recipe import Recipe, Source
 from vgsd_core.training.sources import Frame, Video
 
@@ -66,18 +67,16 @@ class Clips(Dataset[Clip]):
         lighting = Lighting(random) if full else None
         rows = []
         for frame, corners in self._choose(pool, view, random):
-            rgb, glass, sure = pool.read(frame)
-            rgb = cut_view(rgb, corners, self.size, cv2.BORDER_REFLECT)
+            rgb, glass, sure = (cut_view(layer, corners, self.size) for layer in pool.read(frame))
             reflection = np.zeros_like(rgb)
             if frame.reflection:
-                reflection = cut_view(read_photo(frame.reflection), corners, self.size, cv2.BORDER_REFLECT)
-            rows.append((
-                lighting.apply(rgb) if lighting else rgb,
-                cut_view(glass, corners, self.size, cv2.BORDER_REFLECT),
-                cut_view(sure, corners, self.size, cv2.BORDER_REFLECT),
-                reflection,
-                frame.reflection is not None,
-            ))  # fmt: skip
+                reflection = cut_view(read_photo(frame.reflection), corners, self.size)
+            elif self.frames == 1 and pool.source.overlays and random.random() < pool.source.overlays:
+                other = read_photo(pool.places[random.integers(len(pool.places))][0][0].image)
+                other = cut_view(other, random_view(random), self.size)
+                rgb, glass, sure = overlaid(rgb, glass, sure, other, random)
+            rgb = lighting.apply(rgb) if lighting else rgb
+            rows.append((rgb, glass, sure, reflection, frame.reflection is not None))
         return Clip(*(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)))
 
     def _choose(self, pool: Pool, view: Array, random: Generator) -> list[tuple[Frame, Array]]:

@@ -39,7 +39,7 @@ def find_videos(path: Path, split: str = "train", reflections: Path | None = Non
         path /= split
     coco = [path] if path.is_file() else [*path.glob("annotations.json"), *path.glob("*.coco.json")]
     if coco:
-        videos = [[Frame(*labelled)] for labelled in read_coco(coco[0])]
+        videos = coco_videos(coco[0], coco[0].parent)
     elif (path / "masks").is_dir():
         videos = [[frame] for frame in _paired(path / "images", path / "masks")]
     elif folders := sorted([*path.glob("JPEGImages"), *path.glob("*/JPEGImages")], key=natural_key):
@@ -53,6 +53,13 @@ def find_videos(path: Path, split: str = "train", reflections: Path | None = Non
             "LabelMe files beside their photos, or a COCO file"
         )
     return [video for video in videos if video]
+
+
+def coco_videos(labels: Path, photos: Path) -> list[Video]:
+    videos = [[Frame(*labelled)] for labelled in read_coco(labels, photos)]
+    if not videos:
+        raise InputError(f"{labels} holds no labelled photos")
+    return videos
 
 
 def _paired(images: Path, masks: Path) -> list[Frame]:

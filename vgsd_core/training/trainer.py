@@ -26,7 +26,7 @@ from vgsd_core.network.net import Prediction
 from vgsd_core.training.learner import Learner, starting_network
 from vgsd_core.training.recipe import Recipe, Source, Stage
 from vgsd_core.training.samples import Clip, Clips, Pool
-from vgsd_core.training.sources import Video, find_videos
+from vgsd_core.training.sources import Video, coco_videos, find_videos
 from vgsd_core.training.teacher import taught_videos
 
 CHECKPOINT_VERSION = 1
@@ -82,6 +82,8 @@ class Trainer:
     def _pool(self, source: Source) -> Pool:
         if source.teacher:
             return Pool(source, taught_videos(Path(source.path), source.teacher, self.folder / "teacher"))
+        if source.labels:
+            return Pool(source, coco_videos(Path(source.labels), Path(source.path)))
         reflections = Path(source.reflections) if source.reflections else None
         return Pool(source, find_videos(Path(source.path), "train", reflections))
 
