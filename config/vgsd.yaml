@@ -63,7 +63,7 @@
     # Metres across a map cell.
     resolution: 0.05
     # Metres beyond which glass is not mapped.
-    max_range: 5.0
+    max_range: 4.5
     # Panes that start higher than this are not marked.
     robot_height: 0.6
     # Marks this near the driving robot's centre are retracted.

@@ -28,7 +28,8 @@ def read_boxes(path: Path) -> list[Annotated]:
     content = read_json(path)
     try:
         photos = {
-            i["id"]: Annotated(coco_image_path(path.parent, i["file_name"]), [], []) for i in content["images"]
+            i["id"]: Annotated(coco_image_path(path.parent, i["file_name"]), [], [])
+            for i in content["images"]
         }
         for note in content["annotations"]:
             x, y, width, height = map(float, note["bbox"])

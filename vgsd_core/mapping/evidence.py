@@ -16,15 +16,18 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 # A frame adds at most 1, so marking takes two sure frames, and retracting sure glass seven.
 MARK_AT, RETRACT_AT, AGAINST = 1.9, 0.5, 0.7
 FULL_WEIGHT_SECONDS = 0.2
-MARK_SIGMA, TRACK_SIGMA = 0.25, 0.6
+# Vague ranges must agree for longer.
+VAGUE_MARK_AT = 3.0
+MARK_SIGMA, TRACK_SIGMA = 0.3, 0.75
 # A pane that is only assumed to stand on the floor is marked this near, or at a standstill.
 ASSUMED_RANGE = 2.5
 # Nearer than this a model may lose a pane, so missing glass proves less.
 CLOSE_RANGE = 1.5
 CLEAR_RANGE = 4.0
 GATE = (0.13, 0.35)
+SAME_EDGE = 0.3
 NO_GLASS = 80
-FLOOR_COLOUR_TOLERANCE = 14
+FLOOR_COLOUR_TOLERANCE, FLOOR_STEP = 14, 2
 DIRECTIONS = 64
 
 
@@ -72,7 +75,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     points["xy"][hit] += (gain * error[hit])[:, None] * directions[column[hit]]
     points["sigma"][hit] = np.minimum(points["sigma"][hit], sigma[hit])
     points["score"][hit] += weight * view.confidence[column[hit]]
-    points["marked"] |= confirmed & (points["score"] >= MARK_AT) & may_mark[column]
+    points["marked"] |= confirmed & (points["score"] >= np.where(may_mark[column], MARK_AT, VAGUE_MARK_AT))
 
     # Glass that runs out of the image is still seen, though it cannot be placed.
     fills_view = view.cut[column] & (distance * -view.foot_slope[column] < view.height)
@@ -84,9 +87,14 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
 
     # A vague point gives way to a sharper sighting of the same edge.
     superseded = (np.abs(error) < 3 * points["sigma"]) & (sigma < 0.6 * points["sigma"]) & ~confirmed
+    # So does, more slowly, any point when as good a view from as near puts that edge elsewhere.
+    disputed = usable[column] & ~confirmed & (np.abs(error) < SAME_EDGE * distance)
+    disputed &= (sigma < 1.3 * points["sigma"] + 0.02) & (distance < points["nearest"] + 0.1)
     absent = _seen_absent(sighting, points, column, distance, bearings[column], settings) & ~confirmed
     unconfirmed = ~points["marked"] & ~confirmed
-    points["score"] -= weight * np.select([superseded, absent, unconfirmed], [2.0, AGAINST, 0.25], 0)
+    points["score"] -= weight * np.where(
+        superseded, 2.0, np.where(absent | disputed, AGAINST, 0.25 * unconfirmed)
+    )
     points["score"] = np.minimum(points["score"], CERTAIN)
     points["marked"] &= points["score"] > RETRACT_AT
     glass_map.near[chosen] = points
@@ -150,10 +158,11 @@ def _plain_floor_rows(view: View, rgb: Array) -> Array:
 
     Floor ends below the horizon, so a colour that goes on up to it is a wall and counts for nothing.
     """
-    colours = cv2.blur(view.redraw(rgb), (5, 5))
-    start = np.minimum(view.first_row + 3, view.rows - 1)
-    reference = np.tile(colours[start, np.arange(view.columns)], (view.rows, 1, 1))
+    colours = cv2.blur(view.redraw(rgb, FLOOR_STEP), (3, 3))
+    rows, columns = colours.shape[:2]
+    start = np.minimum(view.first_row[::FLOOR_STEP] // FLOOR_STEP + 2, rows - 1)
+    reference = np.tile(colours[start, np.arange(columns)], (rows, 1, 1))
     difference = cv2.cvtColor(cv2.absdiff(colours, reference), cv2.COLOR_RGB2GRAY)
-    tolerance = np.minimum(reference[0].mean(1) / 6, FLOOR_COLOUR_TOLERANCE)
-    end = ((difference > tolerance) & (np.arange(view.rows)[:, None] > start)).argmax(0)
-    return np.where(view.slope_at(end) < -view.height / 12, end, 0)
+    tolerance = np.minimum(reference[0].sum(1) // 18, FLOOR_COLOUR_TOLERANCE).astype(np.uint8)
+    end = FLOOR_STEP * ((difference > tolerance) & (np.arange(rows)[:, None] > start)).argmax(0)
+    return np.where(view.slope_at(end) < -view.height / 12, end, 0).repeat(FLOOR_STEP)

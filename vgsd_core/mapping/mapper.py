@@ -123,7 +123,7 @@ class Mapper:
         )
         track.stamp, track.view = stamp, view
 
-        panes, solids = track.triangulator.locate(view), None
+        panes, solids = track.triangulator.locate(view, rgb), None
         if range_points is not None and len(range_points):
             solids = find_solids(view, range_points, self.settings.robot_height)
             fit_planes(view, solids, panes)

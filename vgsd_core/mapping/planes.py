@@ -8,8 +8,8 @@ import numpy as np
 
 from vgsd_core.arrays import Array
 from vgsd_core.mapping.camera import Camera
-from vgsd_core.mapping.triangulation import Panes, foot_steps, runs_of
-from vgsd_core.mapping.view import View
+from vgsd_core.mapping.triangulation import HIGHEST_FOOT, Panes, foot_steps, may_stand_low, runs_of
+from vgsd_core.mapping.view import View, spread_over
 
 DEPTH_GRID = (160, 40)
 """Columns and rows of a depth image that are used."""
@@ -19,7 +19,8 @@ ANCHORS = 12
 POST_COLUMNS, POST_DEPTH = 15, 0.3
 UNSUPPORTED_FOOT = 0.1
 UNCHECKED_READINGS = 14
-LEAST_SCORE = 0.3
+STANDING_SHARE = 0.6
+LEAST_SCORE = 0.45
 FAR = 50.0
 _ONE, _OTHER = np.triu_indices(ANCHORS, 1)
 
@@ -76,19 +77,18 @@ def find_solids(view: View, points: Array, robot_height: float) -> Solids:
     low, opaque = nearest(z < max(robot_height, 1.0)), nearest(~through_glass)
     # Masks often cover a thin frame; its readings stand out in front of their neighbours.
     everything = nearest(np.ones(len(z), bool))
-    filled = np.nan_to_num(everything, nan=0)[None]
+    filled = np.fmax(everything, 0)[None]
     behind = cv2.morphologyEx(filled, cv2.MORPH_CLOSE, np.ones((1, POST_COLUMNS), np.uint8))[0]
     support = np.where(behind - everything > POST_DEPTH, everything, opaque)
     # Sensors with coarser beams than our columns leave gaps that hide nothing.
-    beside = np.fmin(np.roll(low, 1), np.roll(low, -1))
-    return Solids(np.where(np.isnan(low), beside, low), opaque, support)
+    low[1:-1] = np.where(np.isnan(low[1:-1]), np.fmin(low[:-2], low[2:]), low[1:-1])
+    return Solids(low, opaque, support)
 
 
 def fit_planes(view: View, solids: Solids, panes: Panes) -> None:
     """Replace the camera's estimate wherever an upright plane fits the readings around a pane."""
     steps = foot_steps(view) & ~view.cut[1:] & ~view.cut[:-1]
-    low = view.has_glass & (view.foot_slope < 0.1)
-    for first, last in zip(*runs_of(low, steps), strict=True):
+    for first, last in zip(*runs_of(may_stand_low(view), steps), strict=True):
         pending = [(first, last + 1)]
         while pending:  # A run may turn a corner, so what one plane leaves is tried again.
             start, stop = pending.pop()
@@ -106,7 +106,7 @@ def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int) 
     if len(around) < 2:
         return None
     points = view.directions[around] * support[around, None]
-    anchors = points[np.linspace(0, len(points) - 1, ANCHORS).round().astype(int)]
+    anchors = points[spread_over(0, len(points) - 1, ANCHORS)]
     along = anchors[_OTHER] - anchors[_ONE]
     length = np.hypot(*along.T)
     normals = along[:, ::-1] * (1, -1) / np.maximum(length, 1e-6)[:, None]
@@ -128,15 +128,13 @@ def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int) 
     mean_foot = (foot * visible).sum(1, keepdims=True) / np.maximum(visible.sum(1, keepdims=True), 1)
     askew = visible & (np.abs(foot - mean_foot) > 0.02 + 1.5 * noise * distance)
     held &= ~askew
-    with np.errstate(invalid="ignore"):
-        contradicted = np.abs(distance - panes.distance[run]) > 0.15 + 3 * panes.sigma[run]
+    contradicted = np.abs(distance - panes.distance[run]) > 0.15 + 3 * panes.sigma[run]
     # Something solid that shows behind the plane, and not through glass, means an opening.
     opening = solids.opaque[run] > 1.04 * distance + 0.25
-    share = held.mean(1) - askew.mean(1) - (held & contradicted).mean(1) - 2 * (held & opening).mean(1)
+    share = (held * (np.int8(1) - contradicted - np.int8(2) * opening) - askew).sum(1) / len(run)
     # A raised pane stands on something, which the sensor must have found.
-    standing = (held & (np.abs(solids.opaque[run] - distance) < 0.1 + 0.03 * distance)).sum(
-        1
-    ) > 0.3 * held.sum(1)
+    found = held & (np.abs(solids.opaque[run] - distance) < 0.1 + 0.03 * distance)
+    standing = (found.sum(1) > STANDING_SHARE * held.sum(1)) & (mean_foot[:, 0] < HIGHEST_FOOT)
     share *= standing | (mean_foot[:, 0] < UNSUPPORTED_FOOT)
     # Any two readings fit a plane; with no lower edge to check it against, it takes many more.
     share *= (visible.sum(1) > 0.3 * held.sum(1)) | (inliers.sum(1) >= UNCHECKED_READINGS)

@@ -31,7 +31,7 @@ class MapSettings(Config):
         1.0, gt=0, le=10, description="Seconds that a mask waits for its transform"
     )
     resolution: float = Field(0.05, ge=0.02, le=0.5, description="Metres across a map cell")
-    max_range: float = Field(5.0, ge=1, le=8, description="Metres beyond which glass is not mapped")
+    max_range: float = Field(4.5, ge=1, le=8, description="Metres beyond which glass is not mapped")
     robot_height: float = Field(
         0.6, gt=0, le=3, description="Panes that start higher than this are not marked"
     )

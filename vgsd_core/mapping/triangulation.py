@@ -9,26 +9,27 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vgsd_core.arrays import Array
-from vgsd_core.mapping.view import BEARING_STEP, View
+from vgsd_core.mapping.footing import SHARES, footing_odds
+from vgsd_core.mapping.view import BEARING_STEP, View, spread_over
 
-# Candidate drops from the camera to the edge, as shares of the camera's height.
-SHARES = (1.03 ** np.arange(1, -75, -1)).astype(np.float32)
 KEYFRAME_STEP, KEYFRAME_TURN, KEYFRAMES = 0.17, 0.3, 14
-COMPARED_VIEWS = 5
 SHORTEST_BASELINE = 0.08
 SHORTEST_RUN = 3
 SAMPLES_PER_RUN = 6
+CORNER_COLUMNS, CORNER_NOISE = 8, 4.0
 # Costs are in log likelihood: a mismatch costs at most OUTLIER, and an unseen point UNSEEN.
 OUTLIER, UNSEEN = 3.0, 1.5
 GROSS_ERROR = 0.5
-FLOOR_SHARE, PLATE_SHARE, HIGH_SHARE = 0.6, 0.33, 0.07
-FOOT_WEIGHT, SIDE_WEIGHT = 2.5, 0.7
+FOOT_WEIGHT, SIDE_WEIGHT = 1.0, 0.5
 SIDE_NOISE = 0.6
 SIDE_ROWS = 12
-HIGHEST_FOOT = 0.36
+# A higher edge is a sill or furniture, which a lidar sees, or else a fault of the mask.
+HIGHEST_FOOT = 0.38
+NEAREST, FARTHEST = 0.5, 10.0
 
 
 @dataclass
@@ -50,18 +51,34 @@ class Panes:
 def runs_of(member: Array, breaks: Array) -> tuple[Array, Array]:
     """First and last columns of each stretch; `breaks[i]` parts column i from the next."""
     joined: Array = member[:-1] & member[1:] & ~breaks
-    first, last = (
-        np.flatnonzero(member & ~np.r_[False, joined]),
-        np.flatnonzero(member & ~np.r_[joined, False]),
-    )
+    changes = np.flatnonzero(np.concatenate([joined[:1], joined[1:] != joined[:-1], joined[-1:]]))
+    first, last = changes[::2], changes[1::2]
     long_enough: Array = last - first + 1 >= SHORTEST_RUN
     return first[long_enough], last[long_enough]
+
+
+def may_stand_low(view: View) -> Array:
+    """Columns whose glass is low enough to matter, at some range that it could have."""
+    rise = HIGHEST_FOOT - view.height
+    return view.has_glass & (view.foot_slope < max(rise / NEAREST, rise / FARTHEST))
 
 
 def foot_steps(view: View) -> Array:
     """Where the lower edge jumps between columns, as no level edge would."""
     slope = view.foot_slope
     return np.abs(np.diff(slope)) > 0.004 + 0.05 * np.minimum(np.abs(slope[1:]), np.abs(slope[:-1]))
+
+
+def foot_corners(view: View, steps: Array) -> Array:
+    """Where the lower edge bends between steps: two walls meet, whose edges may differ in height."""
+    slope, arm, stretch = view.foot_slope, CORNER_COLUMNS, np.concatenate([[0], steps.cumsum()])
+    bend = np.zeros((1, len(steps)), np.float32)
+    middle, before, after = np.s_[arm:-arm], np.s_[: -2 * arm], np.s_[2 * arm :]
+    bend[0, arm : 1 - arm] = np.abs(slope[before] - 2 * slope[middle] + slope[after]) * (
+        stretch[before] == stretch[after]
+    )
+    sharpest = bend == cv2.dilate(bend, np.ones((1, 2 * arm + 1), np.uint8))
+    return (sharpest & (bend > CORNER_NOISE * view.foot_noise[:-1] + 0.01 * np.abs(slope[:-1])))[0]
 
 
 class Keyframe(NamedTuple):
@@ -91,13 +108,13 @@ class Triangulator:
     def clear(self) -> None:
         self._keyframes.clear()
 
-    def locate(self, view: View) -> Panes:
+    def locate(self, view: View, rgb: Array | None) -> Panes:
         panes, sides = Panes.none(view.columns), find_sides(view)
-        earlier = self._compared_with(view)
         level = np.abs(view.foot_slope) > 0.012
-        first, last = runs_of(view.has_glass & ~view.cut & level, foot_steps(view))
+        steps = foot_steps(view)
+        first, last = runs_of(may_stand_low(view) & ~view.cut & level, steps | foot_corners(view, steps))
         if len(first):
-            self._place_runs(view, sides, earlier, first, last, panes)
+            self._place_runs(view, rgb, sides, first, last, panes)
         self._remember(view, sides)
         return panes
 
@@ -106,8 +123,7 @@ class Triangulator:
             keyframe for keyframe in self._keyframes
             if view.distance_from(keyframe.view) > SHORTEST_BASELINE and view.turned_from(keyframe.view) < 1.1
         ]  # fmt: skip
-        spread = np.unique(np.linspace(0, len(useful) - 1, COMPARED_VIEWS).round().astype(int))
-        return [useful[index] for index in spread] if useful else []
+        return useful if len(useful) <= 3 else [useful[0], useful[len(useful) // 2], useful[-1]]
 
     def _remember(self, view: View, sides: Array) -> None:
         if self._keyframes:
@@ -121,17 +137,17 @@ class Triangulator:
         self._keyframes.append(Keyframe(view, nearest))
 
     def _place_runs(
-        self, view: View, sides: Array, earlier: list[Keyframe], first: Array, last: Array, panes: Panes
+        self, view: View, rgb: Array | None, sides: Array, first: Array, last: Array, panes: Panes
     ) -> None:
         # Arrays below are runs x samples x candidates.
-        sampled = np.rint(np.linspace(first + 1, last - 1, SAMPLES_PER_RUN, axis=1)).astype(np.intp)
+        sampled = spread_over(first + 1, last - 1, SAMPLES_PER_RUN).T
         slope = view.foot_slope[sampled][..., None]
         drop = view.height * SHARES
         distance, rise = drop / np.abs(slope), np.sign(slope[:, :1]) * drop
         foot_height = view.height + rise[:, 0]
-        prior = _foot_prior(foot_height, view.height)
+        prior = footing_odds(view, rgb, first, last, foot_height)
         cost = np.zeros_like(prior)
-        if earlier:
+        if earlier := self._compared_with(view):
             ends = np.stack([_side_near(sides[0], first), _side_near(sides[1], last)], 1)
             bearing_columns = np.concatenate([sampled, ends.clip(0)], 1)
             reach = np.concatenate([distance, distance[:, [0, -1]]], 1)
@@ -158,7 +174,6 @@ class Triangulator:
         for start, stop, share, doubt in zip(first, last + 1, shares, spread, strict=True):
             steepness = np.abs(view.foot_slope[start:stop])
             found = view.height * share / steepness
-            # A higher edge is a sill or furniture, which a lidar sees, or else a fault of the mask.
             if view.height + view.foot_slope[start] * found[0] > HIGHEST_FOOT:
                 continue
             panes.distance[start:stop] = found
@@ -171,15 +186,6 @@ def _side_near(sides: Array, columns: Array) -> Array:
     candidates = (columns[:, None] + np.array([0, -1, 1, -2, 2])).clip(0, len(sides) - 1)
     found = sides[candidates]
     return np.where(found.any(1), candidates[np.arange(len(columns)), found.argmax(1)], -1)
-
-
-def _foot_prior(foot_height: Array, camera_height: float) -> Array:
-    """Most panes start at the floor or on a thin frame, some on a kick plate, and a few anywhere."""
-    on_floor = (
-        FLOOR_SHARE / 0.07 * np.exp(-0.5 * ((foot_height - 0.015) / (0.022 + 0.008 * camera_height)) ** 2)
-    )
-    raised = np.where(foot_height < 0.35, PLATE_SHARE / 0.35, HIGH_SHARE / 0.7) * (foot_height > 0)
-    return (on_floor + raised) * SHARES + 1e-9
 
 
 def _mismatch(keyframe: Keyframe, x: Array, y: Array, z: Array, noise: Array) -> tuple[Array, Array]:

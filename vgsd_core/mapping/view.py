@@ -3,6 +3,7 @@
 Lens, pitch and roll end here: all that follows sees only bearings and slopes.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from vgsd_core.arrays import Array
 from vgsd_core.mapping.camera import Camera
-from vgsd_core.mapping.poses import planar_pose, wrap_angle
+from vgsd_core.mapping.poses import planar_pose
 
 BEARING_STEP, ELEVATION_STEP = float(np.radians(0.5)), float(np.radians(0.25))
 WIDEST, LOWEST, HIGHEST = np.radians([80, -66, 20]).tolist()
@@ -61,6 +62,17 @@ def _cylinder(camera: Camera, tilt: tuple[float, ...]) -> Cylinder:
     )  # type: ignore[call-overload]
 
 
+def spread_over(first: Array | int, last: Array | int, count: int) -> Array:
+    """`count` rows of evenly spaced indices; several times quicker than `linspace` on few values."""
+    return (first + 0.5 + np.multiply.outer(np.arange(count) / (count - 1), last - first)).astype(np.intp)
+
+
+def _sample(image: Array, fractions: Array) -> Array:
+    height, width = image.shape[:2]
+    source = cv2.transform(fractions, np.array([[width, 0, -0.5], [0, height, -0.5]]))
+    return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
 class View:
     """One frame's glass, seen from a pose whose floor is at z = 0."""
 
@@ -83,10 +95,15 @@ class View:
         """The lowest row in view."""
         self._find_feet()
 
-    def redraw(self, image: Array) -> Array:
-        height, width = image.shape[:2]
-        source = cv2.transform(self._cylinder.pixels, np.array([[width, 0, -0.5], [0, height, -0.5]]))
-        return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    def redraw(self, image: Array, step: int = 1) -> Array:
+        """The image on every `step`th row and column of the cylinder."""
+        return _sample(image, self._cylinder.pixels[::step, ::step])
+
+    def colours_at(self, rgb: Array, rows: Array, columns: Array) -> Array:
+        """The frame's colours at fractional cells of the cylinder."""
+        x, y = (a.astype(np.float32).reshape(-1, rows.shape[-1]) for a in np.broadcast_arrays(columns, rows))
+        pixels = cv2.remap(self._cylinder.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return _sample(rgb, pixels).reshape(*rows.shape, 3)
 
     def _find_feet(self) -> None:
         """The foot of a column is the lower edge of its lowest glass."""
@@ -97,9 +114,8 @@ class View:
         self.foot_row = np.where(self.has_glass, row, self.rows)
         self.cut = self.has_glass & (row <= self.first_row + 2)
         """Columns whose glass runs out of the bottom of the image."""
-        around = (
-            self.glass[(row + np.arange(-EDGE_ROWS, EDGE_ROWS)[:, None]).clip(0, self.rows - 1), column] / 255
-        )
+        rows = (row + np.arange(-EDGE_ROWS, EDGE_ROWS)[:, None]).clip(0, self.rows - 1)
+        around = self.glass.take(rows * self.columns + column) / np.float32(255)
         below, above = around[EDGE_ROWS - 1], around[EDGE_ROWS]
         crossing = row - ((above - 0.5) / np.maximum(above - below, 1e-3)).clip(0, 1)
         self.foot_slope = self.slope_at(np.where(self.cut, self.first_row, crossing)).astype(np.float32)
@@ -114,8 +130,11 @@ class View:
     def slope_at(self, row: Array) -> Array:
         return np.tan(self._cylinder.lowest + row * ELEVATION_STEP)
 
+    def fractional_row(self, slope: Array) -> Array:
+        return (np.arctan(slope) - self._cylinder.lowest) / ELEVATION_STEP
+
     def row_at(self, slope: Array) -> Array:
-        return np.rint((np.arctan(slope) - self._cylinder.lowest) / ELEVATION_STEP).astype(np.intp)
+        return np.rint(self.fractional_row(slope)).astype(np.intp)
 
     def polar(self, x: Array, y: Array) -> tuple[Array, Array]:
         """The fractional column and the range of points on the plan."""
@@ -127,11 +146,11 @@ class View:
     def nearest_column(self, column: Array) -> tuple[Array, Array]:
         """A valid index for each fractional column, and whether it is in view."""
         index = np.rint(column).astype(np.intp)
-        clipped = index.clip(0, self.columns - 1)
+        clipped = np.minimum(np.maximum(index, 0), self.columns - 1)
         return clipped, (index == clipped) & self.seen.take(clipped)
 
     def turned_from(self, other: "View") -> float:
-        return float(abs(wrap_angle(self.yaw - other.yaw)))
+        return abs(math.remainder(self.yaw - other.yaw, math.tau))
 
     def distance_from(self, other: "View") -> float:
-        return float(np.hypot(*(self.position - other.position)))
+        return math.dist(self.position.tolist(), other.position.tolist())
