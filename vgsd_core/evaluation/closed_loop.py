@@ -13,12 +13,14 @@ from vgsd_core.mapping.poses import apply, invert, planar_pose, yaw_of
 from vgsd_core.mapping.settings import MapSettings
 from vgsd_core.simulation.assets import Assets
 from vgsd_core.simulation.building import Building
-from vgsd_core.simulation.routes import CELL, ROBOT_RADIUS, TURN_RATE, Odometer, PlanGrid, clearance_of, steer
+from vgsd_core.simulation.routes import CELL, ROBOT_RADIUS, SPEED, TURN_RATE, Odometer, PlanGrid, clearance_of, steer
 from vgsd_core.simulation.sensors import Rig, Sensors, lidar_points
 
 STEP_SECONDS = 0.2
 """Both the camera's period and how late its masks come."""
-TIME_LIMIT, REPLAN_STEPS = 40.0, 5
+# The robot has no map, so it gets several times as long as the true route takes.
+DETOUR, SPARE_SECONDS = 3.0, 30.0
+REPLAN_STEPS = 5
 ARRIVED_WITHIN = 0.4
 LIDAR_RANGE = 6.0
 
@@ -26,7 +28,7 @@ LIDAR_RANGE = 6.0
 def drive_to_goal(
     seed: int, masks: str | None, detector: Detector | None, assets: Assets, size: tuple[int, int]
 ) -> str:
-    """From the middle of a room to that of the nearest one through an open doorway.
+    """From the middle of a room to that of a random one that can be reached.
 
     Returns "arrived", "hit glass", "hit other", "stuck" or "no route".
     `masks` is "exact", "model", or None for a robot with no glass map.
@@ -40,7 +42,9 @@ def drive_to_goal(
     ]
     if all(way is None for way in ways):
         return "no route"
-    goal = min((way for way in ways if way is not None), key=len)[-1]
+    routes = [way for way in ways if way is not None]
+    route = routes[random.integers(len(routes))]
+    goal, limit = route[-1], SPARE_SECONDS + DETOUR * np.hypot(*np.diff(route, axis=0).T).sum() / SPEED
     glass, _ = building.plan_points()
     solid = building.solid_points()
     pose = planar_pose(start[0], start[1], np.arctan2(*(goal - start)[::-1]))
@@ -49,7 +53,7 @@ def drive_to_goal(
     late: deque[Observation] = deque()
     if detector:
         detector.reset()
-    for step in range(round(TIME_LIMIT / STEP_SECONDS)):
+    for step in range(round(limit / STEP_SECONDS)):
         time, odometry = step * STEP_SECONDS, odometer.read(pose)
         state = np.array([*odometry[:2, 3], yaw_of(odometry)])
         if np.hypot(*(state[:2] - goal)) < ARRIVED_WITHIN:

@@ -1,19 +1,19 @@
-# The shipped `fast` model: `accurate` distilled into narrower MLPs on a smaller picture,
-# then trained on the labels and on what `accurate` sees in photos that have none.
-start_from: accurate
-pruned_to: {encoder_hidden: 576, input_size: [168, 224]}
+# The shipped `fast` model: `fast-start`, trained on as `accurate` is.
+start_from: runs/fast-start
 self_contained: true
 sources:
-  - {path: "{data}/glass/train", weight: 33}
-  - {path: "{data}/unlabelled", weight: 25, teacher: accurate}
-  - {path: "{data}/glass/curtain-wall", weight: 1}
-  - {path: "{data}/glass/home-windows", weight: 6}
-  - {path: "{data}/no-glass/train", weight: 11}
-  - {path: "{renders}/stills", weight: 20, unsure_bars: 7}
-  - {path: "{renders}/clips", weight: 4, unsure_bars: 7}
-learning_rate: 0.0006
-encoder_learning_rate: 0.0004
-losses: {coarse: 0.5}
+  - {path: "{data}/glass/train", weight: 25, overlays: 0.2}
+  - {path: "{data}/unlabelled", labels: tour-views.coco.json, weight: 27, overlays: 0.2}
+  - {path: "{data}/glass/curtain-wall", weight: 0.5}
+  - {path: "{data}/glass/home-windows", labels: home-windows.coco.json, weight: 8.5, overlays: 0.1}
+  - {path: "{data}/no-glass/train", weight: 10, overlays: 0.1}
+  - {path: "{renders}/stills", weight: 24, unsure_bars: 7}
+  - {path: "{renders}/clips", weight: 5, unsure_bars: 7}
+learning_rate: 0.001
+encoder_learning_rate: 0.0006
+weight_decay: 0.05
+losses: {coarse: 0.5, iou_slack: 0.004}
+seed: 1
 stages:
-  - {samples: 5600, batch: 8, warm_up: 0.04}
-  - {samples: 240, batch: 4, frames: 3, tune: window, frozen_norms: true, rate: [0.2, 0.0], warm_up: 0.1}
+  - {samples: 10400, batch: 8, warm_up: 0.03}
+  - {samples: 120, batch: 4, frames: 3, tune: window, frozen_norms: true, rate: [0.08, 0.0], warm_up: 0.1}
