@@ -21,7 +21,7 @@
     # Seconds between stamps that reset the window.
     max_gap: 2.0
     # Share of the last result that is kept; 0 is off.
-    smoothing: 0.72
+    smoothing: 0.7
     # Probability above which a pixel is glass.
     threshold: 0.5
 

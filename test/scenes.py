@@ -31,13 +31,27 @@ class Pane(NamedTuple):
             return (reach > 0) & (self.right < y) & (y < self.left) & (self.bottom < z) & (z < self.top)
 
 
+def painter(plate=None, mat=None):
+    """Pictures of a speckled floor, with a dark upright `plate` and a dark floor beyond x = `mat`."""
+
+    def paint(camera, pose):
+        rgb = np.random.default_rng(0).integers(110, 170, (camera.height, camera.width, 3), np.uint8)
+        if mat:
+            rgb[Pane(mat, -9, 9, top=9).mask(camera, pose)] = 60
+        if plate:
+            rgb[plate.mask(camera, pose)] = 30
+        return rgb
+
+    return paint
+
+
 class Robot:
     def __init__(self, camera=PINHOLE, height=0.5, pitch=0.1, roll=0.0, **settings):
         self.camera, self.mounting = camera, camera_mounting(height, pitch, roll)
         self.mapper, self.time = Mapper(MapSettings(**settings)), 0.0
 
-    def look(self, panes, x=0.0, y=0.0, yaw=0.0, hidden_by=(), name="", points=None, **placement):
-        """One frame, a fifth of a second after the last."""
+    def look(self, panes, x=0.0, y=0.0, yaw=0.0, hidden_by=(), name="", points=None, paint=None, **placement):
+        """One frame, a fifth of a second after the last. `paint` makes its picture from the camera's pose."""
         pose = planar_pose(x, y, yaw) @ self.mounting
         mask = np.zeros((self.camera.height, self.camera.width), bool)
         for pane in panes:
@@ -46,7 +60,8 @@ class Robot:
             mask &= ~solid.mask(self.camera, pose)
         self.time += 0.2
         placed = Placement(pose, np.array([x, y]), **placement)
-        self.mapper.update(name, self.time, self.camera, placed, mask * np.uint8(255), range_points=points)
+        seen = {"rgb": paint and paint(self.camera, pose), "range_points": points}
+        self.mapper.update(name, self.time, self.camera, placed, mask * np.uint8(255), **seen)
 
     def drive(self, panes, start, end, **options):
         for x in np.linspace(start, end, round(abs(end - start) / 0.1) + 1):

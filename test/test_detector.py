@@ -93,6 +93,16 @@ def test_smoothing_follows_a_change_within_three_frames(shots):
     assert after[0] > 0.5 > after[2]
 
 
+@pytest.mark.parametrize("threshold", [0.3, 0.5])
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_doubtful_pane_stays_as_it_was_last_called(shots, start, threshold):
+    smoother, rgb = Smoother(), shots[0][0].rgb
+    wavering = threshold + np.resize([0.1, 0.1, 0.1, -0.1, -0.1, -0.1], 30)
+    for value in [start] * 5 + list(wavering):
+        steady = smoother.update(rgb, np.full((60, 80), value, np.float32), 0.7, 0, threshold)
+        assert (np.median(steady) > threshold) == start
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (37, 501), (900, 333)])
 def test_results_have_the_frames_size(shape):
     result = Detector("fast").push(np.full((*shape, 3), 99, np.uint8))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scenes import PINHOLE, Pane, Robot
+from scenes import PINHOLE, Pane, Robot, painter
 from test_geometry import LENSES
 
 from vgsd_core import ModelError
@@ -9,6 +9,8 @@ from vgsd_core.evaluation.map_scores import distance_to
 from vgsd_core.mapping import map_file
 from vgsd_core.mapping.grids import OCCUPIED, Geometry, occupancy, pane_segments
 from vgsd_core.mapping.poses import planar_pose
+from vgsd_core.mapping.triangulation import foot_corners, foot_steps
+from vgsd_core.mapping.view import View
 
 WALL = Pane(3.5)
 
@@ -35,6 +37,34 @@ def test_a_kick_plate_does_not_push_the_pane_back(plate):
     robot, pane = Robot(), Pane(3.5, bottom=plate)
     robot.drive([pane], 0, 2)
     assert robot.coverage(pane) >= 0.95 and robot.strays(pane.x) == 0
+
+
+@pytest.mark.parametrize("height", [0.5, 1.2])
+@pytest.mark.parametrize("plate", [0.06, 0.15, 0.25])
+@pytest.mark.parametrize("placement", [{}, {"frame": "base_link", "anchored": False}])
+def test_a_kick_plate_that_shows_places_the_pane_without_any_motion(height, plate, placement):
+    robot, pane = Robot(height=height), Pane(3, bottom=plate)
+    robot.stay([pane], 4, paint=painter(Pane(3, top=plate)), **placement)
+    assert robot.coverage(pane) == 1 and robot.strays(pane.x) == 0
+
+
+def test_a_mat_taken_for_a_kick_plate_is_found_out_on_the_way():
+    robot, pane = Robot(), Pane(3.5)
+    robot.drive([pane], 0, 0.3, paint=painter(mat=2.7))
+    misplaced = robot.strays(pane.x)
+    robot.drive([pane], 0.4, 0.7, paint=painter(mat=2.7))
+    for x in np.arange(0.8, 2, 0.1):
+        robot.look([pane], x, paint=painter(mat=2.7))
+        assert distance_to(robot.marks, np.array([[pane.x, 0]]))[0] < 0.3
+    assert robot.coverage(pane) >= 0.95
+    # The outermost marks are soon beside the pane, where a dark mat could as well be a wall.
+    assert robot.strays(pane.x) < misplaced / 5
+
+
+def test_two_walls_that_meet_keep_their_own_heights():
+    view = View(PINHOLE, Robot().mounting, np.zeros((2, 2), np.uint8))
+    view.foot_slope = -0.2 - 0.002 * np.abs(np.arange(view.columns) - 70)
+    assert np.flatnonzero(foot_corners(view, foot_steps(view))).tolist() == [70]
 
 
 def test_a_guess_made_at_rest_gives_way_once_the_robot_moves():

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,9 @@ from safetensors.torch import load_file
 from vgsd_core import Detector, InputError
 from vgsd_core.cli.main import main
 from vgsd_core.photos import write_image
+from vgsd_core.training.losses import mask_loss
+from vgsd_core.training.overlays import overlaid
+from vgsd_core.training.polygons import read_coco
 from vgsd_core.training.recipe import PRESETS, Recipe, Source, read_recipe
 from vgsd_core.training.samples import Clips, Pool
 from vgsd_core.training.sources import find_videos
@@ -113,7 +117,7 @@ def test_stills_become_moving_clips_and_sources_mix_by_weight(tmp_path):
     assert np.mean(brighter) > 0.95
 
 
-@pytest.mark.parametrize("preset", sorted(path.stem for path in PRESETS.iterdir()))
+@pytest.mark.parametrize("preset", sorted(path.stem for path in PRESETS.glob("*.yaml")))
 def test_presets_are_valid_and_keep_off_held_out_data(preset, tmp_path):
     recipe = read_recipe(preset, {"data": tmp_path, "renders": tmp_path})
     paths = [source.path.removeprefix(str(tmp_path)) for source in recipe.sources]
@@ -203,3 +207,32 @@ def test_adapting_improves_held_out_photos(tmp_path, capsys):
         float, next(line for line in printed.splitlines() if line.startswith("iou")).split()[1:]
     )
     assert "on 2 photos" in printed and after > before
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_paint_changes_only_what_it_labels(seed):
+    random = np.random.default_rng(seed)
+    rgb, other = random.integers(0, 256, (2, 64, 80, 3), np.uint8)
+    glass, sure = np.zeros((2, 64, 80), np.uint8)
+    glass[BOX] = 255
+    painted, now_glass, now_sure = overlaid(rgb, glass, sure, other, random)
+    changed = (painted != rgb).any(2)
+    assert changed.any() and not (changed & (now_glass == 0) & (now_sure == 0)).any()
+    assert changed[now_glass > glass].sum() >= 0.9 * (now_glass > glass).sum()
+
+
+def test_with_slack_a_photo_without_glass_punishes_a_false_pane_more():
+    nothing, weights = torch.zeros(1, 1, 64, 80), torch.ones(1, 1, 64, 80)
+    small, large = torch.full((2, 1, 1, 64, 80), -9.0)
+    small[..., :4, :4] = large[..., :8, :8] = 1
+    plain, slack = (
+        mask_loss(large, nothing, weights, s) - mask_loss(small, nothing, weights, s) for s in (0, 0.004)
+    )
+    assert slack > 3 * plain > 0
+
+
+def test_our_labels_are_found_beside_their_recipe_and_draw(tmp_path):
+    recipe = read_recipe("accurate", {"data": tmp_path, "renders": tmp_path})
+    photos = [p for s in recipe.sources if s.labels for p in read_coco(Path(s.labels), Path(s.path))]
+    assert len(photos) == 488 and all(tmp_path in path.parents for path, _ in photos)
+    assert 0.03 < np.mean([(outlines.draw() == 255).mean() for _, outlines in photos[::5]]) < 0.3

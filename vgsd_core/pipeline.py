@@ -151,7 +151,7 @@ class Pipeline:
             return
         state.last_new = (frame.thumbnail, placement.camera)
         points = self._range_points(state, frame, placement)
-        rgb = None if item.recorded and frame.is_blank else frame.thumbnail
+        rgb = None if item.recorded and frame.is_blank else frame.rgb
         self.mapper.update(name, frame.stamp, camera, placement, item.evidence, rgb=rgb, range_points=points)
 
     def _range_points(self, state: CameraState, frame: Frame, placement: Placement) -> Array | None:

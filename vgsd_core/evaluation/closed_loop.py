@@ -13,7 +13,16 @@ from vgsd_core.mapping.poses import apply, invert, planar_pose, yaw_of
 from vgsd_core.mapping.settings import MapSettings
 from vgsd_core.simulation.assets import Assets
 from vgsd_core.simulation.building import Building
-from vgsd_core.simulation.routes import CELL, ROBOT_RADIUS, SPEED, TURN_RATE, Odometer, PlanGrid, clearance_of, steer
+from vgsd_core.simulation.routes import (
+    CELL,
+    ROBOT_RADIUS,
+    SPEED,
+    TURN_RATE,
+    Odometer,
+    PlanGrid,
+    clearance_of,
+    steer,
+)
 from vgsd_core.simulation.sensors import Rig, Sensors, lidar_points
 
 STEP_SECONDS = 0.2

@@ -86,8 +86,8 @@ class Detector:
             raise
         detections = []
         for (rgb, elapsed), image, (raw, reflection) in zip(stretch, images, outputs, strict=True):
-            keep = self.settings.smoothing
-            steady = self._smoother.update(image, raw, keep, elapsed) if keep else raw
+            keep, threshold = self.settings.smoothing, self.settings.threshold
+            steady = self._smoother.update(image, raw, keep, elapsed, threshold) if keep else raw
             size = (rgb.shape[1], rgb.shape[0])
-            detections.append(Detection(size, steady, raw, reflection, self.settings.threshold))
+            detections.append(Detection(size, steady, raw, reflection, threshold))
         return detections

@@ -1,6 +1,7 @@
 """Writing the streaming step as ONNX."""
 
 import logging
+import re
 import warnings
 from pathlib import Path
 
@@ -34,8 +35,8 @@ def _quantise_encoder(path: Path, pruned: bool) -> None:
 
     model = onnx.load(path)
     layers = [node.name for node in model.graph.node if node.op_type == "MatMul" and "/encoder/" in node.name]
-    if pruned:  # Their refitted output layers lose 0.02 IoU in int8.
-        layers = [name for name in layers if "/fc2/" not in name]
+    if pruned:  # The refitted output layers of the first blocks lose up to 0.02 IoU in int8.
+        layers = [name for name in layers if not re.search(r"/blocks\.[012]/mlp/fc2/", name)]
     logging.disable(logging.WARNING)
     try:
         # Seven-bit weights cannot overflow the 16-bit sums of processors without VNNI.

@@ -22,7 +22,7 @@ class DetectorSettings(Config):
     window_length: int = Field(3, ge=1, le=8, description="Frames that the network compares")
     window_spacing: int = Field(4, ge=1, le=60, description="Frames between the window's older frames")
     max_gap: float = Field(2.0, gt=0, description="Seconds between stamps that reset the window")
-    smoothing: float = Field(0.72, ge=0, lt=1, description="Share of the last result that is kept; 0 is off")
+    smoothing: float = Field(0.7, ge=0, lt=1, description="Share of the last result that is kept; 0 is off")
     threshold: float = Field(0.5, gt=0, lt=1, description="Probability above which a pixel is glass")
 
     @property

@@ -10,6 +10,8 @@ from vgsd_core.arrays import Array
 FLOW_SIZE = (128, 96)
 # At low frame rates the past fades by the clock, so that the mask never lags for long.
 MEMORY_SECONDS = 0.7
+# The past counts as this much surer than it was, so that a doubtful pane stays as it was last called.
+HYSTERESIS, HYSTERESIS_RAMP = 0.08, 12
 
 
 def shrink(image: Array, size: tuple[int, int]) -> Array:
@@ -38,12 +40,15 @@ class Smoother:
     def clear(self) -> None:
         self._last, self._frames = None, 0
 
-    def update(self, rgb: Array, probability: Array, keep: float, elapsed: float) -> Array:
+    def update(
+        self, rgb: Array, probability: Array, keep: float, elapsed: float, threshold: float = 0.5
+    ) -> Array:
         grey = cv2.cvtColor(shrink(rgb, FLOW_SIZE), cv2.COLOR_RGB2GRAY)
         if self._last is not None:
             last_grey, last_probability = self._last
             flow = self._flow.calc(grey, last_grey, None)
-            carried = warp(last_probability, flow, outside=np.nan)
+            side = (HYSTERESIS_RAMP * (last_probability - threshold)).clip(-1, 1)
+            carried = warp((last_probability + HYSTERESIS * side).clip(0, 1), flow, outside=np.nan)
             keep = min(keep, math.exp(-elapsed / MEMORY_SECONDS), self._frames / (self._frames + 1))
             probability = np.where(
                 np.isnan(carried), probability, probability + keep * (carried - probability)

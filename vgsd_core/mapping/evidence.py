@@ -15,8 +15,10 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 
 # A frame adds at most 1, so marking takes two sure frames, and retracting sure glass seven.
 MARK_AT, RETRACT_AT, AGAINST = 1.9, 0.5, 0.7
+# Too little for one frame to retract a mark, so that the better place is marked first.
+SUPERSEDED = 1.2
 FULL_WEIGHT_SECONDS = 0.2
-# Vague ranges must agree for longer.
+# Vague ranges must agree for longer, except at rest, when no better one will come.
 VAGUE_MARK_AT = 3.0
 MARK_SIGMA, TRACK_SIGMA = 0.3, 0.75
 # A pane that is only assumed to stand on the floor is marked this near, or at a standstill.
@@ -56,7 +58,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     located = (panes.distance < settings.max_range) & ((foot_height < settings.robot_height) | view.cut)
     trusted = panes.assumed & (sighting.at_rest | (panes.distance < ASSUMED_RANGE))
     usable = located & ((panes.sigma < TRACK_SIGMA) | trusted)
-    may_mark = (panes.sigma < MARK_SIGMA) | trusted
+    may_mark = (panes.sigma < MARK_SIGMA) | trusted | sighting.at_rest
 
     local = apply(invert(sighting.correction), glass_map.near["xy"])
     column, distance = view.polar(*local.T)
@@ -93,7 +95,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     absent = _seen_absent(sighting, points, column, distance, bearings[column], settings) & ~confirmed
     unconfirmed = ~points["marked"] & ~confirmed
     points["score"] -= weight * np.where(
-        superseded, 2.0, np.where(absent | disputed, AGAINST, 0.25 * unconfirmed)
+        superseded, SUPERSEDED, np.where(absent | disputed, AGAINST, 0.25 * unconfirmed)
     )
     points["score"] = np.minimum(points["score"], CERTAIN)
     points["marked"] &= points["score"] > RETRACT_AT
