@@ -104,3 +104,8 @@ def drive_bag(drive, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bags") / "drive"
     record_drive(drive, folder)
     return folder
+
+
+@pytest.fixture
+def rgb(shots):
+    return shots[0][0].rgb

@@ -2,12 +2,9 @@
 
 import json
 import runpy
-import signal
 import subprocess
 import sys
-import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,9 +13,9 @@ pytest.importorskip("rclpy")
 
 from lifecycle_msgs.msg import State, Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import DescribeParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import DescribeParameters
 from std_srvs.srv import Trigger
+from talking import FAST, diagnosis, drive_through, image, mask_for, pixels, set_parameter
 
 from vgsd_core import Detector
 from vgsd_core.bags.reader import decode, open_bag
@@ -26,50 +23,14 @@ from vgsd_core.cli.main import main
 from vgsd_core.evaluation.map_scores import distance_to
 from vgsd_core.glassware import GlasswareDetector
 from vgsd_core.images import decode_rgb
-from vgsd_core.inference.model_file import save_network
 from vgsd_core.mapping.grids import read_plan
 from vgsd_core.photos import encode_image, list_photos, read_photo
 from vgsd_core.settings import Settings
-from vgsd_core.simulation.recording import CAMERA_FRAME, IMAGE, header, mountings, publications
-from vgsd_core.topics import IMAGE_TOPICS, image_fields
+from vgsd_core.simulation.recording import CAMERA_FRAME, IMAGE, header, publications
+from vgsd_core.topics import IMAGE_TOPICS
 from vgsd_ros.demo import CAMERA_ONLY, grid_marks, send_frame
 from vgsd_ros.harness import Harness
 from vgsd_ros.subscriptions import COMPRESSED
-
-FAST = {"model": "fast", "device": "cpu"}
-
-
-def image(rgb, stamp=1.0, **changes):
-    return image_fields(header(stamp, CAMERA_FRAME), rgb) | changes
-
-
-def mask_for(node, fields, topic="image", kind=IMAGE, output="glass/mask"):
-    return node.answer(output, partial(node.publish, topic, kind, fields))
-
-
-def pixels(message):
-    return np.reshape(message.data, (message.height, message.width))
-
-
-def diagnosis(node, text):
-    """Wait until /diagnostics says this."""
-    reports = node.received["/diagnostics"]
-    reports.clear()
-    node.wait(lambda: any(text in status.message for report in reports for status in report.status))
-    return next(status for report in reports for status in report.status if text in status.message)
-
-
-def drive_through(node, drive, shots, topics=CAMERA_ONLY):
-    node.publish(*mountings(drive.rig))
-    for shot, odometry in shots:
-        node.answer(
-            "glass/points", partial(send_frame, node, publications(shot, odometry, drive.rig), topics)
-        )
-
-
-def set_parameter(node, name, value):
-    parameters = [Parameter(name, value=value).to_parameter_msg()]
-    return node.call("vgsd/set_parameters", SetParameters, parameters=parameters).results[0]
 
 
 @pytest.fixture(scope="module")
@@ -79,11 +40,6 @@ def node():
         node.listen("/diagnostics", *IMAGE_TOPICS)
         yield node
         assert node.process.poll() is None and "Traceback" not in node.log
-
-
-@pytest.fixture
-def rgb(shots):
-    return shots[0][0].rgb
 
 
 def test_default_node_follows_real_glass(shared):
@@ -311,48 +267,6 @@ def test_the_dds_profile_carries_large_best_effort_images(request):
         [sys.executable, script, "--best-effort", "--profile", "--frames", "10", "--rate", "4"], text=True
     )
     assert all(json.loads(line)["masks"] >= 8 for line in printed.splitlines())
-
-
-def test_nan_from_the_network_gives_no_mask(tiny_network, tmp_path, rgb):
-    tiny_network.decoder.stages[0][1].running_var.fill_(-1)
-    save_network(tiny_network, tmp_path / "nan.safetensors")
-    with Harness({"model": tmp_path / "nan.safetensors", "runtime": "torch"}) as node:
-        node.listen("glass/mask", "/diagnostics")
-        node.publish("image", IMAGE, image(rgb))
-        assert diagnosis(node, "NaN").level == b"\x02" and not node.received["glass/mask"]
-
-
-@pytest.mark.parametrize(
-    ("parameters", "cause"),
-    [({"treshold": 0.4}, "did you mean 'threshold'"), ({"window_length": 99}, "less than or equal to 8"),
-     ({"model": "/nowhere"}, "vgsd fetch"), ({"model": __file__}, "damaged or not a vgsd-model"),
-     ({"device": "cuda:63"}, "GPUs are usable"), ({"model": "accurate"}, "cannot download")],
-)  # fmt: skip
-def test_a_node_that_cannot_work_stops_with_one_line(parameters, cause, tmp_path):
-    offline = {
-        "HF_HOME": str(tmp_path),
-        "HF_HUB_CACHE": str(tmp_path),
-        "XDG_CACHE_HOME": str(tmp_path),
-        "HF_HUB_OFFLINE": "1",
-    }
-    with Harness(parameters, environment=offline) as node:
-        assert node.process.wait(120) == 1
-        assert cause in node.log and len(node.log.splitlines()) == 1
-
-
-@pytest.mark.parametrize(
-    ("number", "delay"),
-    [(signal.SIGINT, 0), (signal.SIGTERM, 0.5), (signal.SIGINT, None), (signal.SIGTERM, None)],
-)
-def test_signals_end_it_with_status_zero(number, delay, rgb):
-    with Harness(FAST) as node:
-        if delay is None:
-            node.publish("image", IMAGE, image(rgb))
-        else:  # From when Python has reached our code, which starts a second thread.
-            node.wait(lambda: len(list(Path(f"/proc/{node.process.pid}/task").iterdir())) > 1)
-            time.sleep(delay)
-        node.process.send_signal(number)
-        assert node.process.wait(30) == 0 and "Traceback" not in node.log
 
 
 def test_the_glassware_node(rgb):
