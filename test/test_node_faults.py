@@ -65,8 +65,7 @@ def test_running_out_of_memory_blinds_it_only_while_that_lasts(tmp_path, rgb):
     """A GPU's shortage comes as the same kind of error from torch."""
     save_network(VgsdNet(TINY.updated(input_size=(2048, 2048), refine=False)), tmp_path / "large.safetensors")
     parameters = {"model": tmp_path / "large.safetensors", "runtime": "torch", "device": "cpu"}
-    # Large blocks go back to the system at once, so that the next frame must ask for them anew.
-    with Harness(parameters, environment={"MALLOC_MMAP_THRESHOLD_": "1000000"}) as node:
+    with Harness(parameters) as node:
         node.listen("glass/mask", "/diagnostics")
         mask_for(node, image(rgb))
         status = Path(f"/proc/{node.process.pid}/status").read_text()

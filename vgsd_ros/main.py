@@ -1,5 +1,6 @@
 """Entry points. Nothing heavy is imported before the signal handlers are in place."""
 
+import ctypes
 import importlib
 import os
 import signal
@@ -10,6 +11,7 @@ from typing import NoReturn
 
 # A stop waits this long for a model that is still loading, and then does without it.
 GRACE_SECONDS = 4.0
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def glass_node() -> NoReturn:
@@ -25,6 +27,7 @@ def _run(module: str, name: str) -> NoReturn:
     signalled: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signalled.append(received))
+    _reuse_image_buffers()
     thread = threading.Thread(target=_serve, args=(module, name, signalled), daemon=True)
     thread.start()
     while thread.is_alive() and not signalled:
@@ -34,6 +37,13 @@ def _run(module: str, name: str) -> NoReturn:
     sys.stderr.flush()
     # Tearing down the interpreter under a thread that is still in native code can crash.
     os._exit(0 if signalled else 1)
+
+
+def _reuse_image_buffers() -> None:
+    """glibc returns each freed image to the system, and faulting its pages in again is slow."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_MMAP_THRESHOLD, 32 << 20)
+    mallopt(M_TRIM_THRESHOLD, 128 << 20)
 
 
 def _serve(module: str, name: str, signalled: list[int]) -> None:
