@@ -174,7 +174,7 @@ def test_shipped_weights_fit_their_budget():
 
 
 @pytest.mark.parametrize(
-    ("model", "least_iou", "most_false"), [("accurate", 0.72, 0.012), ("fast", 0.62, 0.013)]
+    ("model", "least_iou", "most_false"), [("accurate", 0.735, 0.009), ("fast", 0.635, 0.005)]
 )
 def test_shipped_models_find_real_glass(shared, model, least_iou, most_false):
     detector = Detector(model)
