@@ -29,7 +29,8 @@ def overlaid(rgb: Array, glass: Array, sure: Array, other: Array, random: Genera
         rgb = _blend(rgb, _seen_through_glass(rgb, other, random), side)
         glass, sure, framed = glass | side, sure | side, random.random() < 0.6
     if framed:
-        shade = np.linspace(*random.uniform(0.7, 1.2, 2), len(rgb))[:, None, None]
+        top, bottom = random.uniform(0.7, 1.2, 2)
+        shade = np.linspace(top, bottom, len(rgb))[:, None, None]
         colour = (random.choice([25, 50, 130, 200]) * random.uniform(0.9, 1.1, 3) * shade).clip(0, 255)
         rgb, glass, sure = _blend(rgb, colour, bar), glass & ~bar, sure | bar
     return rgb, glass, sure
