@@ -202,6 +202,17 @@ def test_the_map_is_bounded():
     assert robot.coverage(Pane(392)) == 1 and robot.coverage(Pane(2)) == 0
 
 
+def test_glass_left_far_behind_is_there_on_the_way_back(robot):
+    before = robot.mapper.points
+    for x in [*range(5, 150, 3), *range(150, 1, -3)]:
+        robot.time += 10
+        robot.look([], x, y=8)
+        assert len(robot.marks) == len(before) and (x < 20 or len(robot.mapper.map.near) == 0)
+    robot.time += 10
+    robot.look([], 1.5, yaw=np.pi)
+    np.testing.assert_array_equal(robot.mapper.points, before)
+
+
 def test_a_saved_map_loads_once_its_frame_is_known_and_survives_a_failed_save(robot, tmp_path, monkeypatch):
     path = tmp_path / "glass.safetensors"
     map_file.save_map(robot.mapper.map, path)

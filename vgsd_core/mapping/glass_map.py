@@ -16,7 +16,11 @@ POINT = np.dtype([
     ("odometer", np.float64),  # How far the robot had driven when it last saw this.
 ], align=True)  # fmt: skip
 # Only points within NEAR of the robot are worked on, so time does not grow with the map.
+# They are drawn from those within AROUND, so that the whole map is seldom gone through.
 NEAR, RESORT_AFTER = 14.0, 2.0
+AROUND, RESPREAD_AFTER = 60.0, 40.0
+# A full map forgets a little more than it must, so as not to do that again at once.
+KEPT_WHEN_FULL = 0.95
 CERTAIN = 5.0
 
 
@@ -29,11 +33,12 @@ class GlassMap:
     def __init__(self, resolution: float, max_cells: int) -> None:
         self.resolution, self._max_cells = resolution, max_cells
         self.frame = ""
-        self.near, self._far = np.zeros(0, POINT), np.zeros(0, POINT)
+        self.near, self._around, self._far = (np.zeros(0, POINT) for _ in range(3))
         self._sorted_at: Array | None = None
+        self._spread_at = np.zeros(2)
 
     def __len__(self) -> int:
-        return len(self.near) + len(self._far)
+        return len(self.near) + len(self._around) + len(self._far)
 
     def cells_of(self, xy: Array) -> Array:
         return np.floor(xy / self.resolution).astype(np.int64)
@@ -42,26 +47,38 @@ class GlassMap:
         return (cells + 0.5) * self.resolution
 
     def points(self) -> Array:
-        return np.concatenate([self.near, self._far])
+        return np.concatenate([self.near, self._around, self._far])
 
     def marked_cells(self, near_only: bool = False) -> Array:
-        parts = (self.near,) if near_only else (self.near, self._far)
+        parts = (self.near,) if near_only else (self.near, self._around, self._far)
         return self.cells_of(np.concatenate([part["xy"][part["marked"]] for part in parts]))
 
     def replace(self, points: Array) -> None:
-        self.near, self._far, self._sorted_at = points, np.zeros(0, POINT), None
+        self.near, self._around, self._far = points, np.zeros(0, POINT), np.zeros(0, POINT)
+        self._sorted_at = None
 
     def centre_on(self, position: Array) -> None:
         if self._sorted_at is not None and np.hypot(*(position - self._sorted_at)) < RESORT_AFTER:
             return
+        if self._sorted_at is None or np.hypot(*(position - self._spread_at)) > RESPREAD_AFTER:
+            self._spread(position, self._max_cells)
         self._sorted_at = position.copy()
-        near_here, near_there = (np.abs(p["xy"] - position).max(1) < NEAR for p in (self.near, self._far))
-        leaving = self.near[~near_here & self.near["marked"]]
-        self.near = np.concatenate([self.near[near_here], self._far[near_there]])
-        self._far = np.concatenate([self._far[~near_there], leaving])
-        if (excess := len(self) - self._max_cells) > 0:
-            distance = np.abs(self._far["xy"] - position).max(1)
-            self._far = self._far[np.argsort(distance)[: max(len(distance) - excess, 0)]]
+        staying, coming = (np.abs(p["xy"] - position).max(1) < NEAR for p in (self.near, self._around))
+        leaving = self.near[~staying & self.near["marked"]]
+        self.near = np.concatenate([self.near[staying], self._around[coming]])
+        self._around = np.concatenate([self._around[~coming], leaving])
+        if len(self) > self._max_cells:
+            self._spread(position, max(int(KEPT_WHEN_FULL * self._max_cells) - len(self.near), 0))
+
+    def _spread(self, position: Array, kept: int) -> None:
+        """Part the points that are not near by their distance, and keep only the `kept` nearest."""
+        points = np.concatenate([self._around, self._far])
+        distance = np.abs(points["xy"] - position).max(1)
+        if len(points) > kept:
+            nearest = np.argsort(distance)[:kept]
+            points, distance = points[nearest], distance[nearest]
+        self._around, self._far = points[distance < AROUND], points[distance >= AROUND]
+        self._spread_at = position.copy()
 
     def settle(self, added: Array) -> None:
         """Add points, drop those without evidence, and keep the best point of each cell."""
@@ -74,7 +91,7 @@ class GlassMap:
 
     def move_recent(self, correction: Array, since: float) -> None:
         """Carry along the points seen since the odometer read `since`."""
-        for part in (self.near, self._far):
+        for part in (self.near, self._around, self._far):
             recent = part["odometer"] >= since
             part["xy"][recent] = apply(correction, part["xy"][recent])
         self._sorted_at = None
