@@ -32,6 +32,8 @@ DETOUR, SPARE_SECONDS = 3.0, 30.0
 REPLAN_STEPS = 5
 ARRIVED_WITHIN = 0.4
 LIDAR_RANGE = 6.0
+# The planner and the brake keep the same margin, or the robot would wait for ever at a narrow gap.
+MARGIN = CELL / 2
 
 
 def drive_to_goal(
@@ -45,7 +47,7 @@ def drive_to_goal(
     building, random = Building(seed, assets), np.random.default_rng([seed, 6])
     grid, rig = PlanGrid(building), Rig.random(seed, *size)
     start = building.rooms[random.integers(len(building.rooms))].centre
-    truly_clear = clearance_of(grid.obstacles(building))
+    truly_clear = clearance_of(grid.obstacles(building)) - MARGIN
     ways = [
         grid.route(truly_clear, start, room.centre) for room in building.rooms if (room.centre != start).any()
     ]
@@ -73,14 +75,12 @@ def drive_to_goal(
             if late:
                 late.popleft().feed(mapper, rig, masks, "scan")
             late.append(Observation.of(sensors.shoot(time, pose), odometry, rig, detector))
-        clearance = clearance_of(grid.mark(seen.copy(), mapper.points))
+        clearance = clearance_of(grid.mark(seen.copy(), mapper.points)) - MARGIN
         if path is None or step % REPLAN_STEPS == 0 or _blocked(grid, clearance, path, state):
             path = grid.route(clearance, state[:2], goal)
         # With no way on, it turns on the spot, which lets the camera see what has cleared.
         moved = state + (0, 0, TURN_RATE * STEP_SECONDS) if path is None else steer(state, path, STEP_SECONDS)
-        if grid.lookup(clearance, moved[:2]) < min(
-            ROBOT_RADIUS + CELL / 2, grid.lookup(clearance, state[:2])
-        ):
+        if grid.lookup(clearance, moved[:2]) < min(ROBOT_RADIUS, grid.lookup(clearance, state[:2])):
             moved[:2] = state[:2]
         pose = pose @ invert(odometry) @ planar_pose(*moved)
         if (gap := distance_to(solid, pose[None, :2, 3])[0]) < ROBOT_RADIUS:

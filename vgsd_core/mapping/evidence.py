@@ -11,7 +11,7 @@ from vgsd_core.mapping.planes import Solids
 from vgsd_core.mapping.poses import apply, invert, yaw_of
 from vgsd_core.mapping.settings import MapSettings
 from vgsd_core.mapping.triangulation import Panes
-from vgsd_core.mapping.view import BEARING_STEP, View
+from vgsd_core.mapping.view import View
 
 # A frame adds at most 1, so marking takes two sure frames, and retracting sure glass seven.
 MARK_AT, RETRACT_AT, AGAINST = 1.9, 0.5, 0.7
@@ -75,6 +75,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     hit = np.flatnonzero(confirmed)
     gain = points["sigma"][hit] ** 2 / (points["sigma"][hit] ** 2 + sigma[hit] ** 2)
     points["xy"][hit] += (gain * error[hit])[:, None] * directions[column[hit]]
+    distance[hit] += gain * error[hit]
     points["sigma"][hit] = np.minimum(points["sigma"][hit], sigma[hit])
     points["score"][hit] += weight * view.confidence[column[hit]]
     points["marked"] |= confirmed & (points["score"] >= np.where(may_mark[column], MARK_AT, VAGUE_MARK_AT))
@@ -101,7 +102,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     points["marked"] &= points["score"] > RETRACT_AT
     glass_map.near[chosen] = points
 
-    explained = _columns_near(view, column[hit], distance[hit], glass_map.resolution)
+    explained = view.columns_near(column[hit], distance[hit], 0.4 * glass_map.resolution)
     new = np.flatnonzero(usable & ~explained)
     added = np.zeros(len(new), POINT)
     added["xy"] = apply(sighting.correction, view.position) + directions[new] * panes.distance[new, None]
@@ -109,14 +110,6 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     added["nearest"] = added["farthest"] = panes.distance[new]
     added["seen_from"], added["odometer"] = _direction_bits(bearings[new]), sighting.odometer
     glass_map.settle(added)
-
-
-def _columns_near(view: View, column: Array, distance: Array, resolution: float) -> Array:
-    """The columns that pass within half a cell of these points."""
-    half = (0.4 * resolution / distance / BEARING_STEP).astype(np.intp)
-    opens, closes = ((column + offset).clip(0, view.columns) for offset in (-half, half + 1))
-    change = np.bincount(opens, minlength=view.columns + 1) - np.bincount(closes, minlength=view.columns + 1)
-    return change.cumsum()[:-1] > 0
 
 
 def _seen_absent(

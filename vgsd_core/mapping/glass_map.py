@@ -17,7 +17,7 @@ POINT = np.dtype([
 ], align=True)  # fmt: skip
 # Only points within NEAR of the robot are worked on, so time does not grow with the map.
 # They are drawn from those within AROUND, so that the whole map is seldom gone through.
-NEAR, RESORT_AFTER = 14.0, 2.0
+NEAR, RESORT_AFTER = 18.0, 2.0
 AROUND, RESPREAD_AFTER = 60.0, 40.0
 # A full map forgets a little more than it must, so as not to do that again at once.
 KEPT_WHEN_FULL = 0.95

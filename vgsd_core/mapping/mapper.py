@@ -19,7 +19,8 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 
 # Glass seen within this many metres of driving shares the robot's error of localisation.
 RECENT_TRAVEL = 10.0
-CLOUD_RADIUS = 8.0
+# The cloud holds all that a correction can move, or a costmap would keep the old cells or lose both.
+CLOUD_RADIUS = 16.0
 CLEARED_SECONDS = 2.0
 STALE_SECONDS = 3.0
 # Odometry that moves more than this, in metres and in metres a second, has been reset.
@@ -127,7 +128,7 @@ class Mapper:
         if range_points is not None and len(range_points):
             solids = find_solids(view, range_points, self.settings.robot_height)
             fit_planes(view, solids, panes)
-        extend_panes(view, panes, apply(invert(self._correction), self.points))
+        extend_panes(view, panes, apply(invert(self._correction), self.points), solids)
         if not placement.anchored:
             self._fade(min(elapsed / 0.2, 1))
         sighting = Sighting(view, panes, solids, rgb, elapsed, at_rest, self._correction, self._odometer)
@@ -172,7 +173,9 @@ class Mapper:
     def _shift(self, change: Array, travel: float) -> None:
         self.map.move_recent(change, since=self._odometer - travel)
         # A costmap in the odometry frame holds the old marks where the change has carried them.
-        self._cleared.append((self._clock, apply(change, self.points)))
+        # Only near ones: a mark that leaves the cloud while it is being cleared is never marked again.
+        close = np.hypot(*(self.points - self.position).T) < CLOUD_RADIUS / 2
+        self._cleared.append((self._clock, apply(change, self.points[close])))
 
     def _drive_over(self, position: Array) -> None:
         under = np.hypot(*(self.map.near["xy"] - position).T) < self.settings.robot_radius

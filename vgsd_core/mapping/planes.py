@@ -56,13 +56,16 @@ class Solids(NamedTuple):
     """Range to the nearest reading that is not seen through glass."""
     support: Array
     """The same, with thin frames that the mask covers: all that may hold a pane."""
+    outline: Array
+    """N x 2 from the camera: the nearest reading in each direction, in view or not."""
 
 
 def find_solids(view: View, points: Array, robot_height: float) -> Solids:
     """`points` is N x 3 in the view's world frame."""
     column, distance = view.polar(points[:, 0], points[:, 1])
     index, in_view = view.nearest_column(column)
-    kept = np.flatnonzero(in_view & (points[:, 2] > SOLID_HEIGHTS[0]) & (points[:, 2] < SOLID_HEIGHTS[1]))
+    standing = (points[:, 2] > SOLID_HEIGHTS[0]) & (points[:, 2] < SOLID_HEIGHTS[1])
+    kept, aside = np.flatnonzero(standing & in_view), np.flatnonzero(standing & ~in_view & (distance < 4))
     index, distance, z = index[kept], distance[kept], points[kept, 2]
     row = view.row_at((z - view.height) / distance)
     row = np.maximum(row, view.first_row[index]).clip(0, view.rows - 1)
@@ -82,7 +85,9 @@ def find_solids(view: View, points: Array, robot_height: float) -> Solids:
     support = np.where(behind - everything > POST_DEPTH, everything, opaque)
     # Sensors with coarser beams than our columns leave gaps that hide nothing.
     low[1:-1] = np.where(np.isnan(low[1:-1]), np.fmin(low[:-2], low[2:]), low[1:-1])
-    return Solids(low, opaque, support)
+    found = np.flatnonzero(everything < 4)
+    outline = [view.directions[found] * everything[found, None], points[aside, :2] - view.position]
+    return Solids(low, opaque, support, np.concatenate(outline))
 
 
 def fit_planes(view: View, solids: Solids, panes: Panes) -> None:

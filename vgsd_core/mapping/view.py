@@ -149,6 +149,13 @@ class View:
         clipped = np.minimum(np.maximum(index, 0), self.columns - 1)
         return clipped, (index == clipped) & self.seen.take(clipped)
 
+    def columns_near(self, column: Array, distance: Array, metres: float) -> Array:
+        """Which columns pass within `metres` of these points."""
+        half = (metres / BEARING_STEP / distance).astype(np.intp)
+        opens, closes = ((column + offset).clip(0, self.columns) for offset in (-half, half + 1))
+        change = np.bincount(opens, minlength=self.columns + 1) - np.bincount(closes, minlength=self.columns + 1)
+        return change.cumsum()[:-1] > 0
+
     def turned_from(self, other: "View") -> float:
         return abs(math.remainder(self.yaw - other.yaw, math.tau))
 
