@@ -66,7 +66,7 @@
     max_range: 4.5
     # Panes that start higher than this are not marked.
     robot_height: 0.6
-    # Marks this near the driving robot's centre are retracted.
+    # Marks that the robot's centre passes this near are retracted.
     robot_radius: 0.15
     # Glass cells kept; the farthest go first.
     max_cells: 200000

@@ -50,7 +50,10 @@ class Robot:
         self.camera, self.mounting = camera, camera_mounting(height, pitch, roll)
         self.mapper, self.time = Mapper(MapSettings(**settings)), 0.0
 
-    def look(self, panes, x=0.0, y=0.0, yaw=0.0, hidden_by=(), name="", points=None, paint=None, **placement):
+    def look(
+        self, panes, x=0.0, y=0.0, yaw=0.0, hidden_by=(), name="", points=None, paint=None, probability=1.0,
+        **placement,
+    ):  # fmt: skip
         """One frame, a fifth of a second after the last. `paint` makes its picture from the camera's pose."""
         pose = planar_pose(x, y, yaw) @ self.mounting
         mask = np.zeros((self.camera.height, self.camera.width), bool)
@@ -61,7 +64,7 @@ class Robot:
         self.time += 0.2
         placed = Placement(pose, np.array([x, y]), **placement)
         seen = {"rgb": paint and paint(self.camera, pose), "range_points": points}
-        self.mapper.update(name, self.time, self.camera, placed, mask * np.uint8(255), **seen)
+        self.mapper.update(name, self.time, self.camera, placed, mask * np.uint8(255 * probability), **seen)
 
     def drive(self, panes, start, end, **options):
         for x in np.linspace(start, end, round(abs(end - start) / 0.1) + 1):

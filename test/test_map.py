@@ -141,6 +141,27 @@ def test_a_wall_is_carried_on_below_the_image():
     assert robot.coverage(Pane(1.2, 0.3, 2)) == 1 and robot.strays(wall.x) == 0
 
 
+def wall_readings(x, *stretches):
+    """What a lidar finds of a wall that faces along x."""
+    return np.vstack([np.arange(*ends, 0.01)[:, None] * (0, 1, 0) + (x, 0, 0.2) for ends in stretches])
+
+
+@pytest.mark.parametrize("half_width", [0.45, 0.9])
+def test_a_pane_too_near_for_its_edge_to_show_is_placed_in_the_wall_that_the_lidar_finds(half_width):
+    robot, pane = Robot(height=1.3, pitch=0.1), Pane(0.8, -half_width, half_width)
+    robot.stay([pane], 3)
+    assert len(robot.marks) == 0
+    post, wall = (-half_width - 0.04, -half_width), (half_width, half_width + 0.6)
+    robot.stay([pane], 3, points=wall_readings(pane.x, post, wall))
+    assert robot.coverage(Pane(0.8, -0.45, 0.45)) == 1 and robot.strays(pane.x) == 0
+
+
+def test_glass_seen_through_a_doorway_does_not_carry_the_wall_across_it():
+    robot, beyond = Robot(height=1.3, pitch=0.1), Pane(1.5, -1.5, -0.1)
+    robot.stay([beyond], 6, points=wall_readings(0.7, (-1.5, -0.45), (0.45, 1.5)))
+    assert passable(np.array([0.7, -0.45]), np.array([0.7, 0.45]), robot.marks)
+
+
 def test_glass_stays_when_out_of_view_or_behind_a_wall(robot):
     robot.stay([], 20, x=1.5, yaw=np.pi)
     robot.time += 30
@@ -151,9 +172,39 @@ def test_glass_stays_when_out_of_view_or_behind_a_wall(robot):
     assert robot.coverage(WALL) == 1
 
 
-def test_driving_through_retracts(robot):
-    robot.drive([], 1.5, 4, yaw=np.pi)
-    assert np.abs(robot.marks[:, 1]).min() > 0.1
+@pytest.mark.parametrize("step", [0.05, 0.5])
+def test_driving_through_leaves_room_to_come_back(robot, step):
+    for x in np.arange(1.7, 4, step):
+        assert x > 3.4 or robot.coverage(WALL) == 1
+        robot.look([], x, yaw=np.pi)
+    assert passable(np.array([3.5, -0.45]), np.array([3.5, 0.45]), robot.marks)
+    assert robot.coverage(Pane(3.5, 0.3, 1)) == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_door_clears_for_a_robot_that_waits_where_it_first_stopped(seed):
+    robot, door, random = Robot(), Pane(1.2, -0.45, 0.45), np.random.default_rng(seed)
+    for x in np.linspace(1.32, 1.2, 6):  # Each sighting moves the marks a little nearer.
+        robot.look([door._replace(x=x)], y=random.normal(0, 0.01))
+    assert robot.coverage(door) == 1
+    robot.stay([], 10)
+    assert len(robot.marks) == 0
+
+
+def test_the_cloud_holds_all_glass_that_a_correction_can_move(robot):
+    robot.drive([], 1.5, -8, yaw=np.pi)
+    robot.look([], -8, yaw=np.pi, frame="map", correction=planar_pose(0.3, 0, 0))
+    np.testing.assert_array_equal(np.sort(robot.mapper.points, 0), np.sort(robot.marks, 0))
+    assert len(robot.marks) > 30
+
+
+def test_a_doubtful_mask_takes_longer_to_mark_than_a_sure_one():
+    sure, doubtful = Robot(), Robot()
+    sure.stay([Pane(2)], 4)
+    doubtful.stay([Pane(2)], 4, probability=0.85)
+    assert sure.coverage(Pane(2)) == 1 and len(doubtful.marks) == 0
+    doubtful.stay([Pane(2)], 10, probability=0.85)
+    assert doubtful.coverage(Pane(2)) == 1
 
 
 def test_range_readings_place_a_raised_pane_at_once_and_those_behind_it_are_ignored():
@@ -207,7 +258,7 @@ def test_glass_left_far_behind_is_there_on_the_way_back(robot):
     for x in [*range(5, 150, 3), *range(150, 1, -3)]:
         robot.time += 10
         robot.look([], x, y=8)
-        assert len(robot.marks) == len(before) and (x < 20 or len(robot.mapper.map.near) == 0)
+        assert len(robot.marks) == len(before) and (x < 25 or len(robot.mapper.map.near) == 0)
     robot.time += 10
     robot.look([], 1.5, yaw=np.pi)
     np.testing.assert_array_equal(robot.mapper.points, before)

@@ -140,11 +140,12 @@ def _seen_absent(
     visible = beyond | ((points["seen_from"] & _direction_bits(bearing)) > 0) & (
         distance < points["farthest"] + 0.1
     )
-    if sighting.rgb is not None and (candidates & ~visible).any():
-        visible |= _plain_floor_rows(view, sighting.rgb)[column] > floor_row + 3
     if sighting.solids is not None:
         nearest = sighting.solids.nearest[column]
-        visible = np.where(np.isnan(nearest), visible, nearest > distance + 0.15)
+        candidates &= ~(nearest <= distance + 0.15)
+        visible |= np.isfinite(nearest)
+    if sighting.rgb is not None and (candidates & ~visible).any():
+        visible |= _plain_floor_rows(view, sighting.rgb)[column] > floor_row + 3
     return candidates & visible
 
 

@@ -37,8 +37,12 @@ class GlassMap:
         self._sorted_at: Array | None = None
         self._spread_at = np.zeros(2)
 
+    @property
+    def _tiers(self) -> tuple[Array, ...]:
+        return self.near, self._around, self._far
+
     def __len__(self) -> int:
-        return len(self.near) + len(self._around) + len(self._far)
+        return sum(map(len, self._tiers))
 
     def cells_of(self, xy: Array) -> Array:
         return np.floor(xy / self.resolution).astype(np.int64)
@@ -47,10 +51,10 @@ class GlassMap:
         return (cells + 0.5) * self.resolution
 
     def points(self) -> Array:
-        return np.concatenate([self.near, self._around, self._far])
+        return np.concatenate(self._tiers)
 
     def marked_cells(self, near_only: bool = False) -> Array:
-        parts = (self.near,) if near_only else (self.near, self._around, self._far)
+        parts = (self.near,) if near_only else self._tiers
         return self.cells_of(np.concatenate([part["xy"][part["marked"]] for part in parts]))
 
     def replace(self, points: Array) -> None:
@@ -91,7 +95,7 @@ class GlassMap:
 
     def move_recent(self, correction: Array, since: float) -> None:
         """Carry along the points seen since the odometer read `since`."""
-        for part in (self.near, self._around, self._far):
+        for part in self._tiers:
             recent = part["odometer"] >= since
             part["xy"][recent] = apply(correction, part["xy"][recent])
         self._sorted_at = None

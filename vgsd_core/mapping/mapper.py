@@ -20,11 +20,14 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 # Glass seen within this many metres of driving shares the robot's error of localisation.
 RECENT_TRAVEL = 10.0
 # The cloud holds all that a correction can move, or a costmap would keep the old cells or lose both.
+# A costmap must be sent all glass that a correction can move: RECENT_TRAVEL and a sighting's range.
 CLOUD_RADIUS = 16.0
 CLEARED_SECONDS = 2.0
 STALE_SECONDS = 3.0
 # Odometry that moves more than this, in metres and in metres a second, has been reset.
 JUMP, TOP_SPEED = 0.5, 4.0
+# Between frames farther apart than this, the robot may have gone round a corner.
+STRAIGHT_STEP = 0.6
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,7 @@ class Mapper:
         panes, solids = track.triangulator.locate(view, rgb), None
         if range_points is not None and len(range_points):
             solids = find_solids(view, range_points, self.settings.robot_height)
-            fit_planes(view, solids, panes)
+            fit_planes(view, solids, panes, self.settings.max_range)
         extend_panes(view, panes, apply(invert(self._correction), self.points), solids)
         if not placement.anchored:
             self._fade(min(elapsed / 0.2, 1))
@@ -159,7 +162,8 @@ class Mapper:
                 self._tracks.clear()
             elif step > 0.001:
                 self._odometer += step
-                self._drive_over(self.position)
+                if step < STRAIGHT_STEP:
+                    self._drive_over(apply(self._correction, last.robot), self.position)
             change = placement.correction @ invert(self._correction)
             here = self.position
             moved = np.hypot(*(apply(change, here) - here)) + abs(yaw_of(change)) * self.settings.max_range
@@ -177,19 +181,26 @@ class Mapper:
         close = np.hypot(*(self.points - self.position).T) < CLOUD_RADIUS / 2
         self._cleared.append((self._clock, apply(change, self.points[close])))
 
-    def _drive_over(self, position: Array) -> None:
-        under = np.hypot(*(self.map.near["xy"] - position).T) < self.settings.robot_radius
-        self.map.near["score"][under] = 0
+    def _drive_over(self, start: Array, end: Array) -> None:
+        """Retract what the robot's centre has passed. What is still ahead of it may be about to be hit."""
+        near, radius, step = self.map.near, self.settings.robot_radius, math.dist(start, end)
+        (x, y), (cos, sin) = (near["xy"] - start).T, (end - start) / step
+        ahead, aside = x * cos + y * sin, np.abs(y * cos - x * sin)
+        passed = (ahead >= 0) & (ahead <= step) & (aside < radius)
+        crossed = ahead[passed & near["marked"] & (aside < radius / 2)]
+        if len(crossed):  # That pane was none, so make room for the way back.
+            passed |= np.hypot(ahead - crossed.mean(), aside) < 2 * radius
+        near["score"][passed] = 0
 
     def refresh(self) -> None:
         """Bring `points` and `cleared` up to date with the map."""
         if self.placement is None:
             return
         cells = self.map.marked_cells(near_only=True)
-        marked = cell_keys(cells)
+        marked, sent = np.sort(cell_keys(cells)), cell_keys(self.map.cells_of(self.points))
         self.revision += not np.array_equal(marked, self._marked)
         self._marked = marked
-        gone = ~np.isin(cell_keys(self.map.cells_of(self.points)), marked)
+        gone = marked.searchsorted(sent) == marked.searchsorted(sent, "right")
         if gone.any():
             self._cleared.append((self._clock, self.points[gone]))
         while self._cleared and self._cleared[0][0] < self._clock - CLEARED_SECONDS:

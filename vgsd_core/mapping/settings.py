@@ -36,7 +36,7 @@ class MapSettings(Config):
         0.6, gt=0, le=3, description="Panes that start higher than this are not marked"
     )
     robot_radius: float = Field(
-        0.15, ge=0, le=1, description="Marks this near the driving robot's centre are retracted"
+        0.15, ge=0, le=1, description="Marks that the robot's centre passes this near are retracted"
     )
     max_cells: int = Field(
         200_000, ge=1000, le=5_000_000, description="Glass cells kept; the farthest go first"
