@@ -50,7 +50,7 @@ if __name__ == "__main__":
     parser.add_argument("--buildings", type=int, default=50)
     parser.add_argument("--frames", type=int, default=50)
     parser.add_argument("--workers", type=int, default=2)
-    add_scenery(parser, seed=7000)
+    add_scenery(parser, seed=9000)
     arguments = parser.parse_args()
     work = partial(closed_loop if arguments.closed_loop else open_loop, arguments)
     totals: dict[str, Any] = defaultdict(Counter)

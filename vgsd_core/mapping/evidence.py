@@ -20,14 +20,14 @@ SUPERSEDED = 1.2
 FULL_WEIGHT_SECONDS = 0.2
 # Vague ranges must agree for longer, except at rest, when no better one will come.
 VAGUE_MARK_AT = 3.0
-MARK_SIGMA, TRACK_SIGMA = 0.3, 0.75
+MARK_SIGMA, TRACK_SIGMA = 0.3, 1.1
 # A pane that is only assumed to stand on the floor is marked this near, or at a standstill.
 ASSUMED_RANGE = 2.5
 # Nearer than this a model may lose a pane, so missing glass proves less.
 CLOSE_RANGE = 1.5
 CLEAR_RANGE = 4.0
 GATE = (0.13, 0.35)
-SAME_EDGE = 0.3
+SAME_EDGE = 0.5
 NO_GLASS = 80
 FLOOR_COLOUR_TOLERANCE, FLOOR_STEP = 14, 2
 DIRECTIONS = 64

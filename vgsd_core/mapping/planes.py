@@ -106,7 +106,9 @@ def fit_planes(view: View, solids: Solids, panes: Panes, max_range: float) -> No
                 pending += [(start, covered[0]), (covered[1], stop)]
 
 
-def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int, max_range: float) -> tuple[int, int] | None:
+def _fit_plane(
+    view: View, solids: Solids, panes: Panes, start: int, stop: int, max_range: float
+) -> tuple[int, int] | None:
     run, support = np.arange(start, stop), solids.support
     slope, noise = view.foot_slope[run], view.foot_noise[run]
     # A pane cannot stand beyond the floor that is seen through its lower edge.
@@ -123,7 +125,7 @@ def _fit_plane(view: View, solids: Solids, panes: Panes, start: int, stop: int, 
     apart = np.flatnonzero(length > 0.3)
     if not len(apart):
         return None
-    normals = along[apart, ::-1] * np.float32([1, -1]) / length[apart, None]
+    normals = along[apart, ::-1] * np.array([1, -1], np.float32) / length[apart, None]
     offsets = (normals * anchors[_ONE[apart]]).sum(1)
     inliers = np.abs(normals @ points.T - offsets[:, None]) < 0.07 + 0.004 * support[around] ** 2
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -24,7 +24,7 @@ CORNER_COLUMNS, CORNER_NOISE = 8, 4.0
 # Costs are in log likelihood: a mismatch costs at most OUTLIER, and an unseen point UNSEEN.
 OUTLIER, UNSEEN = 3.0, 1.5
 GROSS_ERROR = 0.5
-FOOT_WEIGHT, SIDE_WEIGHT = 1.0, 0.5
+FOOT_WEIGHT, SIDE_WEIGHT = 0.7, 0.35
 SIDE_NOISE = 0.6
 SIDE_ROWS = 12
 # A higher edge is a sill or furniture, which a lidar sees, or else a fault of the mask.
