@@ -1,4 +1,4 @@
-# The first half of `accurate`. docs/training.md has the commands that render {renders}.
+# The first step to `accurate`. docs/training.md has the commands that render {renders}.
 network:
   encoder: dinov2_small
   input_size: [336, 448]

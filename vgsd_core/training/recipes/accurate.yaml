@@ -1,20 +1,20 @@
-# The shipped `accurate` model: `accurate-start`, trained on with our own labels and painted panes.
-start_from: runs/accurate-start
+# The shipped `accurate` model: `accurate-photos`, trained on mostly renders, which teach it open doorways.
+start_from: runs/accurate-photos
 sources:
-  - {path: "{data}/glass/train", weight: 25, overlays: 0.2}
-  - {path: "{data}/unlabelled", labels: tour-views.coco.json, weight: 27, overlays: 0.2}
-  - {path: "{data}/glass/curtain-wall", weight: 0.5}
-  - {path: "{data}/glass/home-windows", labels: home-windows.coco.json, weight: 8.5, overlays: 0.1}
-  - {path: "{data}/no-glass/train", weight: 10, overlays: 0.1}
-  - {path: "{renders}/stills", weight: 24, unsure_bars: 7}
-  - {path: "{renders}/clips", weight: 5, unsure_bars: 7}
+  - {path: "{data}/glass/train", weight: 14, overlays: 0.1}
+  - {path: "{data}/unlabelled", labels: tour-views.coco.json, weight: 14, overlays: 0.1}
+  - {path: "{data}/glass/home-windows", labels: home-windows.coco.json, weight: 4}
+  - {path: "{data}/no-glass/train", weight: 7}
+  - {path: "{renders}/more-stills", weight: 48, unsure_bars: 7}
+  - {path: "{renders}/stills", weight: 10, unsure_bars: 7}
+  - {path: "{renders}/clips", weight: 3, unsure_bars: 7}
 learning_rate: 0.001
 encoder_learning_rate: 0.0005
 weight_decay: 0.05
 losses: {coarse: 0.5, iou_slack: 0.004}
-seed: 1
+seed: 2
 stages:
-  - {samples: 9600, batch: 8, size: [168, 224], rate: [1.0, 0.3], warm_up: 0.03}
+  - {samples: 5600, batch: 8, size: [168, 224], rate: [0.8, 0.35], warm_up: 0.04}
   - {samples: 2400, batch: 8, size: [252, 336], rate: [0.35, 0.1]}
-  - {samples: 720, batch: 6, rate: [0.12, 0.0]}
-  - {samples: 80, batch: 2, frames: 3, tune: window, frozen_norms: true, rate: [0.08, 0.0], warm_up: 0.1}
+  - {samples: 660, batch: 6, rate: [0.12, 0.0]}
+  - {samples: 60, batch: 2, frames: 3, tune: window, frozen_norms: true, rate: [0.06, 0.0], warm_up: 0.1}

@@ -1,4 +1,4 @@
-# The shipped `fast` model: `fast-start`, trained on as `accurate` is.
+# The shipped `fast` model: `fast-start`, trained on as `accurate-photos` is.
 start_from: runs/fast-start
 self_contained: true
 sources:
