@@ -237,10 +237,11 @@ def test_a_reset_of_odometry_leaves_no_ghost(robot):
     assert robot.coverage(Pane(-3)) == 1 and robot.strays(-3) == 0
 
 
-def test_without_odometry_marks_follow_the_frames():
+@pytest.mark.parametrize(("probability", "frames"), [(1, 5), (0.85, 8)])
+def test_without_odometry_marks_follow_the_frames(probability, frames):
     robot = Robot()
     for x in (3, 2):
-        robot.stay([Pane(x)], 5, frame="base_link", anchored=False)
+        robot.stay([Pane(x)], frames, probability=probability, frame="base_link", anchored=False)
         assert robot.coverage(Pane(x)) == 1 and robot.strays(x) == 0
 
 

@@ -18,6 +18,8 @@ MARK_AT, RETRACT_AT, AGAINST = 1.9, 0.5, 0.7
 # Too little for one frame to retract a mark, so that the better place is marked first.
 SUPERSEDED = 1.2
 FULL_WEIGHT_SECONDS = 0.2
+# The network is sure of most panes, and seldom of a doorway that it mistakes for one.
+CONFIDENCE_POWER = 4
 # Vague ranges must agree for longer, except at rest, when no better one will come.
 VAGUE_MARK_AT = 3.0
 MARK_SIGMA, TRACK_SIGMA = 0.3, 1.1
@@ -42,6 +44,7 @@ class Sighting:
     elapsed: float
     """Seconds since this camera's last evidence."""
     at_rest: bool
+    anchored: bool
     correction: Array
     """From the view's world frame to the map's."""
     odometer: float
@@ -54,6 +57,8 @@ def _direction_bits(bearing: Array) -> Array:
 def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> None:
     view, panes = sighting.view, sighting.panes
     weight = float(np.clip(sighting.elapsed / FULL_WEIGHT_SECONDS, 0.15, 1))
+    # Without odometry no evidence builds up, and a wrong mark fades by itself.
+    support = weight * view.confidence ** (CONFIDENCE_POWER if sighting.anchored else 1)
     foot_height = view.height + view.foot_slope * panes.distance
     located = (panes.distance < settings.max_range) & ((foot_height < settings.robot_height) | view.cut)
     trusted = panes.assumed & (sighting.at_rest | (panes.distance < ASSUMED_RANGE))
@@ -77,7 +82,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     points["xy"][hit] += (gain * error[hit])[:, None] * directions[column[hit]]
     distance[hit] += gain * error[hit]
     points["sigma"][hit] = np.minimum(points["sigma"][hit], sigma[hit])
-    points["score"][hit] += weight * view.confidence[column[hit]]
+    points["score"][hit] += support[column[hit]]
     points["marked"] |= confirmed & (points["score"] >= np.where(may_mark[column], MARK_AT, VAGUE_MARK_AT))
 
     # Glass that runs out of the image is still seen, though it cannot be placed.
@@ -106,7 +111,7 @@ def weigh(glass_map: GlassMap, sighting: Sighting, settings: MapSettings) -> Non
     new = np.flatnonzero(usable & ~explained)
     added = np.zeros(len(new), POINT)
     added["xy"] = apply(sighting.correction, view.position) + directions[new] * panes.distance[new, None]
-    added["score"], added["sigma"] = weight * view.confidence[new], panes.sigma[new]
+    added["score"], added["sigma"] = support[new], panes.sigma[new]
     added["nearest"] = added["farthest"] = panes.distance[new]
     added["seen_from"], added["odometer"] = _direction_bits(bearings[new]), sighting.odometer
     glass_map.settle(added)

@@ -20,7 +20,6 @@ from vgsd_core.mapping.view import BEARING_STEP, View
 # Glass seen within this many metres of driving shares the robot's error of localisation.
 RECENT_TRAVEL = 10.0
 # The cloud holds all that a correction can move, or a costmap would keep the old cells or lose both.
-# A costmap must be sent all glass that a correction can move: RECENT_TRAVEL and a sighting's range.
 CLOUD_RADIUS = 16.0
 CLEARED_SECONDS = 2.0
 STALE_SECONDS = 3.0
@@ -134,7 +133,9 @@ class Mapper:
         extend_panes(view, panes, apply(invert(self._correction), self.points), solids)
         if not placement.anchored:
             self._fade(min(elapsed / 0.2, 1))
-        sighting = Sighting(view, panes, solids, rgb, elapsed, at_rest, self._correction, self._odometer)
+        sighting = Sighting(
+            view, panes, solids, rgb, elapsed, at_rest, placement.anchored, self._correction, self._odometer
+        )
         weigh(self.map, sighting, self.settings)
         self._clock += pace
         self.refresh()

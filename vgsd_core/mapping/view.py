@@ -20,8 +20,6 @@ WIDEST, LOWEST, HIGHEST = np.radians([80, -66, 20]).tolist()
 PANE_ROWS = 7
 EDGE_ROWS = 8
 SHARP_NOISE, SOFT_NOISE = 0.0015, 0.4
-# The network gives most real panes over 0.99, and most doorways that it mistakes under 0.95.
-CONFIDENCE_POWER = 4
 
 
 class Cylinder(NamedTuple):
@@ -126,7 +124,7 @@ class View:
         self.foot_noise = ((SHARP_NOISE + SOFT_NOISE * softness) * (1 + self.foot_slope**2)).astype(
             np.float32
         )
-        self.confidence = (2 * around[EDGE_ROWS:].max(0) - 1) ** CONFIDENCE_POWER
+        self.confidence = 2 * around[EDGE_ROWS:].max(0) - 1
         """From 0 for a mask at its threshold to 1 for a sure one."""
 
     def slope_at(self, row: Array) -> Array:
@@ -155,10 +153,8 @@ class View:
         """Which columns pass within `metres` of these points."""
         half = (metres / BEARING_STEP / distance).astype(np.intp)
         opens, closes = ((column + offset).clip(0, self.columns) for offset in (-half, half + 1))
-        change = np.bincount(opens, minlength=self.columns + 1) - np.bincount(
-            closes, minlength=self.columns + 1
-        )
-        return change.cumsum()[:-1] > 0
+        edges = self.columns + 1
+        return (np.bincount(opens, minlength=edges) - np.bincount(closes, minlength=edges)).cumsum()[:-1] > 0
 
     def turned_from(self, other: "View") -> float:
         return abs(math.remainder(self.yaw - other.yaw, math.tau))
