@@ -27,7 +27,11 @@ def detector_for(model: str) -> Detector | None:
 def open_loop(arguments: argparse.Namespace, seed: int) -> dict[str, Counter[str]]:
     drive = Drive(seed, arguments.frames, SIZE, assets=Assets(arguments.textures, arguments.panoramas))
     detector = detector_for(arguments.model)
-    observations, truth = [Observation.of(*shot, drive.rig, detector) for shot in drive], Truth(drive)
+    observations = [
+        Observation.of(shot, shot.base_pose if arguments.no_drift else odometry, drive.rig, detector)
+        for shot, odometry in drive
+    ]
+    truth = Truth(drive)
     return {
         f"{masks} masks, {sensor}": score_drive(truth, drive.rig, observations, masks, sensor)
         for masks in observations[0].masks
@@ -46,6 +50,7 @@ def closed_loop(arguments: argparse.Namespace, seed: int) -> dict[str, Counter[s
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--closed-loop", action="store_true")
+    parser.add_argument("--no-drift", action="store_true", help="give the open loop's map the true poses")
     parser.add_argument("--model", default="accurate", help="a model, or exact")
     parser.add_argument("--buildings", type=int, default=50)
     parser.add_argument("--frames", type=int, default=50)
